@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the BPF programs and the agent exchange. Every struct is padded by hand. */
+#pragma once
+
+#include <linux/types.h>
+
+#define COMM_SIZE 16
+#define CC_NAME_SIZE 16
+#define CGROUP_PATH_SIZE 1024
+#define SAMPLE_BATCH 256
+
+/* In network byte order. IPv4 is stored mapped, as ::ffff:a.b.c.d. */
+union address {
+	__u8 bytes[16];
+	__u32 words[4];
+	__u64 halves[2];
+};
+
+enum socket_state {
+	STATE_ESTABLISHED = 1,
+	STATE_SYN_SENT,
+	STATE_SYN_RECV,
+	STATE_FIN_WAIT1,
+	STATE_FIN_WAIT2,
+	STATE_TIME_WAIT,
+	STATE_CLOSE,
+	STATE_CLOSE_WAIT,
+	STATE_LAST_ACK,
+	STATE_LISTEN,
+	STATE_CLOSING,
+};
+
+enum role {
+	ROLE_CLIENT,
+	ROLE_SERVER,
+	ROLE_LISTENER,
+};
+
+enum close_reason {
+	CLOSE_UNKNOWN,
+	CLOSE_FIN,
+	CLOSE_RESET,
+	CLOSE_TIMEOUT,
+};
+
+struct identity {
+	__u64 cookie;
+	__u64 cgroup_id;
+	union address local;
+	union address remote;
+	__u32 netns;
+	__u32 bound_device;
+	__u16 local_port; /* host byte order, like remote_port */
+	__u16 remote_port;
+	__u32 reserved;
+};
+
+enum sample_flag {
+	SAMPLE_SNDBUF_LOCKED = 1 << 0,
+	SAMPLE_RCVBUF_LOCKED = 1 << 1,
+	SAMPLE_STATE_HOOK = 1 << 2,  /* its close will reach the ring */
+	SAMPLE_PACKET_HOOK = 1 << 3, /* BPF enforces its caps before each packet */
+	SAMPLE_MPTCP = 1 << 4,
+	SAMPLE_IPV6_PATH = 1 << 5,
+	SAMPLE_RECOVERING = 1 << 6,
+};
+
+/* A socket at one instant, in the units of TCP_INFO and `ss`. */
+struct sample {
+	__u64 sent_bytes;
+	__u64 acked_bytes;
+	__u64 received_bytes;
+	__u64 retrans_bytes;
+	__u64 busy_us;
+	__u64 rwnd_limited_us;
+	__u64 sndbuf_limited_us;
+	char cc[CC_NAME_SIZE];
+	__u32 drops;
+	__u32 mss; /* payload of a full segment */
+	__u32 pmtu;
+	__u32 cwnd;
+	__u32 cwnd_clamp;
+	__u32 ssthresh;
+	__u32 unacked;
+	__u32 srtt_us;
+	__u32 rttvar_us;
+	__u32 min_rtt_us; /* all ones before the first measurement */
+	__u32 rcv_rtt_us;
+	__u32 snd_wnd;
+	__u32 rcv_wnd;
+	__u32 window_clamp;
+	__u32 send_queue;
+	__u32 notsent;
+	__u32 notsent_lowat; /* the socket's, or else the namespace's */
+	__u32 send_mem;
+	__u32 sndbuf;
+	__u32 sndbuf_ceiling; /* tcp_wmem[2] of its namespace */
+	__u32 recv_queue;
+	__u32 recv_mem;
+	__u32 rcvbuf;
+	__u32 rcvbuf_ceiling; /* tcp_rmem[2] of its namespace */
+	__u32 forward_mem;
+	__u16 user_mss;		    /* TCP_MAXSEG, by us or by the application */
+	__u16 mss_clamp;	    /* the lower of user_mss and the peer's MSS option */
+	__u16 advmss;		    /* the payload that the route lets us advertise */
+	__u8 option_bytes;	    /* carried by every segment */
+	__u8 expected_option_bytes; /* as predicted before the handshake */
+	__u8 state;
+	__u8 timeouts; /* consecutive */
+	__u8 rcv_wscale;
+	__u8 flags;
+};
+
+struct owner {
+	__u32 pid;
+	char comm[COMM_SIZE];
+};
+
+enum event_type {
+	EVENT_CONNECT, /* struct opening_event */
+	EVENT_LISTEN,  /* struct opening_event */
+	EVENT_ABANDON, /* struct identity_event: a listener or a connection attempt has ended */
+	EVENT_OPEN,    /* struct open_event */
+	EVENT_CLOSE,   /* struct close_event */
+	EVENT_HELP,    /* struct identity_event: a buffer needs a size that BPF cannot set */
+};
+
+/* What came of the attempt to set TCP_MAXSEG. */
+enum mss_outcome {
+	MSS_LEFT_ALONE,
+	MSS_SET,
+	MSS_APP_SET,
+	MSS_REFUSED,
+};
+
+struct identity_event {
+	__u32 type;
+	__u32 generation; /* of the policy in force */
+	struct identity id;
+};
+
+struct opening_event {
+	struct identity_event head;
+	struct owner owner;
+	__u32 mss_outcome;
+};
+
+struct open_event {
+	struct identity_event head;
+	__u64 time_ns;	       /* CLOCK_MONOTONIC */
+	__u64 listener_cookie; /* only where listeners share a port, else 0 */
+	__u32 role;
+	__u32 hooked; /* whether the packet hook was turned on */
+};
+
+struct close_event {
+	struct identity_event head;
+	__u64 time_ns;
+	struct sample sample;
+	__u32 reason;
+	__u32 reserved;
+};
+
+/* One socket, as a sweep of a namespace found it. */
+struct sweep_entry {
+	struct identity id;
+	struct sample sample;
+	__u32 role;
+	__u32 mss_outcome;    /* listeners only */
+	__u32 app_rcvbuf;     /* what the application had locked before we overrode it, or 0 */
+	__u32 enforce_failed; /* the kernel refused to set a cap */
+};
+
+/* One descriptor of one process. */
+struct holder_entry {
+	__u64 cookie; /* 0 if the socket has none yet */
+	__u32 netns;
+	__u32 fd;
+	struct owner owner;
+	__u32 kind;
+};
+
+enum holder_kind {
+	HOLDER_SOCKET,	/* a TCP socket of the target */
+	HOLDER_FOREIGN, /* a process of the target holds a TCP socket that was made elsewhere */
+	HOLDER_PROCESS, /* a process of the target; only netns and owner are set */
+};
+
+/* The path of a cgroup from the root of the mount, without the root's own "/". */
+struct cgroup_entry {
+	__u32 ready;
+	__u32 in_target;
+	__u32 length;
+	__u32 truncated;
+	char path[CGROUP_PATH_SIZE];
+};
+
+enum counter {
+	COUNTER_LOST_OPENS,
+	COUNTER_LOST_CLOSES,
+	COUNTER_APPLY_ERRORS,
+	COUNTER_COUNT,
+};
+
+/*
+ * What sockfit changed on a socket. It is pinned and outlives the agent, so later releases must
+ * be able to read this layout: give new meanings to the reserved words, where 0 means "not set".
+ */
+struct tuning {
+	__u32 generation;
+	__u32 role;
+	__u32 send_cap;
+	__u32 recv_cap;
+	__u32 mss_set;
+	__u32 clamp_set;
+	__u32 app_clamp;
+	__u32 lowat_set;
+	__u32 app_lowat;
+	__u32 window_set;
+	__u32 app_rcvbuf;
+	__u32 auto_window;
+	__u32 meter_start_us;
+	__u32 meter_start_bytes;
+	__u32 asked_ms;
+	__u32 waiting_since_ms;
+	__u32 failed;
+	__u32 reserved[3];
+};
+
+_Static_assert(sizeof(struct identity) == 64, "identity has no holes");
+_Static_assert(sizeof(struct sample) == 184, "sample has no holes");
+_Static_assert(sizeof(struct holder_entry) == 40, "holder_entry has no holes");
+_Static_assert(sizeof(struct tuning) == 80, "the pinned layout is fixed");

@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Rule matching, shared by the BPF programs and the agent.
+ *
+ * A policy is compiled to an array of cells. Each dimension (an address or a port) is cut into
+ * sorted spans, and each span holds the set of rules that accept it. A connection's rule is the
+ * lowest one in the intersection of its sets, so the cost barely grows with the number of rules.
+ */
+#pragma once
+
+#include "abi.h"
+
+#define POLICY_MAX_RULES 1024
+#define POLICY_SET_WORDS (POLICY_MAX_RULES / 64)
+#define POLICY_TEXT_PER_CELL 128
+#define POLICY_NO_RULE 0xffffffffU
+
+/* Values of mss, send_cap and recv_cap other than a number of bytes. */
+#define SETTING_OFF 0U
+#define SETTING_AUTO 1U
+
+struct action {
+	__u32 mss;
+	__u32 send_cap;
+	__u32 recv_cap;
+};
+
+struct rule_set {
+	__u64 words[POLICY_SET_WORDS];
+};
+
+enum dimension {
+	DIMENSION_LOCAL,
+	DIMENSION_REMOTE,
+	DIMENSION_LOCAL_PORT,
+	DIMENSION_REMOTE_PORT,
+	DIMENSION_COUNT,
+};
+
+/* An address or a port as a 128-bit number. */
+struct point {
+	__u64 high;
+	__u64 low;
+};
+
+struct cell_range {
+	__u32 first;
+	__u32 count;
+};
+
+struct policy_header {
+	__u32 generation;
+	__u32 rule_count;
+	struct cell_range spans[DIMENSION_COUNT]; /* empty where no rule names the dimension */
+	struct cell_range patterns;
+};
+
+/* Runs up to the start of the next span. The first span of a dimension starts at 0. */
+struct span {
+	struct point start;
+	struct rule_set rules;
+};
+
+enum pattern_flag {
+	PATTERN_PREFIX = 1 << 0,    /* it ended in '*' */
+	PATTERN_ANY_DEPTH = 1 << 1, /* a unit name, which may sit in any slice below the target */
+};
+
+/* Matches a cgroup below the target, and its descendants. The text has no outer slashes. */
+struct cgroup_pattern {
+	__u32 rule;
+	__u32 flags;
+	__u32 length;
+	__u32 text_cell; /* the text runs on through as many cells as it needs */
+};
+
+union policy_cell {
+	struct policy_header header;
+	struct rule_set rules;
+	struct action action;
+	struct span span;
+	struct cgroup_pattern pattern;
+	char text[POLICY_TEXT_PER_CELL];
+};
+
+enum fixed_cell {
+	CELL_HEADER,
+	CELL_ROLES, /* a rule set for each enum role; the listener's holds no rule naming a remote
+		     */
+	CELL_ANY_CGROUP = CELL_ROLES + ROLE_LISTENER + 1, /* the rules that name no cgroup */
+	CELL_ACTIONS,					  /* one for each rule */
+};
+
+#ifdef __bpf__
+/* In the kernel a table is an array map, and bpf_loop keeps the verifier's work constant. */
+#define policy_loop(count, step, context) bpf_loop(count, step, context, 0)
+
+static inline const union policy_cell *policy_cell(const void *table, __u32 index)
+{
+	return bpf_map_lookup_elem((void *)table, &index);
+}
+#else
+static inline void policy_loop(__u32 count, long (*step)(__u32, void *), void *context)
+{
+	for (__u32 i = 0; i < count && !step(i, context); i++)
+		;
+}
+
+static inline const union policy_cell *policy_cell(const void *table, __u32 index)
+{
+	return (const union policy_cell *)table + index;
+}
+#endif
+
+static inline struct point address_point(const union address *address)
+{
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+	return (struct point){ __builtin_bswap64(address->halves[0]),
+			       __builtin_bswap64(address->halves[1]) };
+#else
+	return (struct point){ address->halves[0], address->halves[1] };
+#endif
+}
+
+struct span_search {
+	const void *table;
+	struct point point;
+	struct cell_range range;
+};
+
+static inline long span_search_step(__u32 step __attribute__((unused)), void *context)
+{
+	struct span_search *search = context;
+	__u32 half = search->range.count / 2;
+	const union policy_cell *cell = policy_cell(search->table, search->range.first + half);
+
+	if (!cell || !half)
+		return 1;
+	if (cell->span.start.high < search->point.high ||
+	    (cell->span.start.high == search->point.high &&
+	     cell->span.start.low <= search->point.low))
+		search->range.first += half;
+	search->range.count -= half;
+	return 0;
+}
+
+static inline void rule_set_intersect(struct rule_set *set, const struct rule_set *other)
+{
+	for (int i = 0; i < POLICY_SET_WORDS; i++)
+		set->words[i] &= other->words[i];
+}
+
+static inline __u32 rule_set_first(const struct rule_set *set)
+{
+	for (__u32 i = 0; i < POLICY_SET_WORDS; i++)
+		if (set->words[i])
+			return i * 64 + __builtin_popcountll(~set->words[i] & (set->words[i] - 1));
+	return POLICY_NO_RULE;
+}
+
+/* Removes from `set` the rules that refuse `id` in this dimension. */
+static inline void policy_narrow(const void *table, enum dimension dimension,
+				 const struct identity *id, struct rule_set *set)
+{
+	const union policy_cell *cell = policy_cell(table, CELL_HEADER);
+	struct span_search search = { .table = table };
+
+	if (!cell || !cell->header.spans[dimension].count)
+		return;
+	search.range = cell->header.spans[dimension];
+	if (dimension == DIMENSION_LOCAL)
+		search.point = address_point(&id->local);
+	else if (dimension == DIMENSION_REMOTE)
+		search.point = address_point(&id->remote);
+	else
+		search.point.low =
+			dimension == DIMENSION_LOCAL_PORT ? id->local_port : id->remote_port;
+	policy_loop(32, span_search_step, &search);
+	cell = policy_cell(table, search.range.first);
+	if (cell)
+		rule_set_intersect(set, &cell->span.rules);
+}
+
+/*
+ * The first rule that matches, or POLICY_NO_RULE. `set` comes in as the result of
+ * policy_match_cgroup(), and is used up.
+ */
+static inline __u32 policy_match(const void *table, const struct identity *id, enum role role,
+				 struct rule_set *set)
+{
+	const union policy_cell *cell = policy_cell(table, CELL_ROLES + role);
+
+	if (!cell)
+		return POLICY_NO_RULE;
+	rule_set_intersect(set, &cell->rules);
+	policy_narrow(table, DIMENSION_LOCAL, id, set);
+	policy_narrow(table, DIMENSION_REMOTE, id, set);
+	policy_narrow(table, DIMENSION_LOCAL_PORT, id, set);
+	policy_narrow(table, DIMENSION_REMOTE_PORT, id, set);
+	return rule_set_first(set);
+}
+
+static inline struct action policy_action(const void *table, __u32 rule)
+{
+	const union policy_cell *cell =
+		rule == POLICY_NO_RULE ? 0 : policy_cell(table, CELL_ACTIONS + rule);
+
+	return cell ? cell->action : (struct action){ SETTING_OFF, SETTING_OFF, SETTING_OFF };
+}
+
+struct cgroup_search {
+	const void *table;
+	const struct cgroup_entry *cgroup;
+	struct rule_set *set;
+	const union policy_cell *header;
+	struct cgroup_pattern pattern;
+	__u32 target_length;
+	__u32 slash; /* where in the path the comparison starts */
+	__u32 differs;
+};
+
+static inline char cgroup_path_at(const struct cgroup_entry *cgroup, __u32 index)
+{
+	char c = cgroup->path[index % CGROUP_PATH_SIZE];
+
+	return (char)(index < cgroup->length ? c : 0);
+}
+
+static inline long cgroup_compare_step(__u32 index, void *context)
+{
+	struct cgroup_search *search = context;
+	const union policy_cell *cell = policy_cell(
+		search->table, search->pattern.text_cell + index / POLICY_TEXT_PER_CELL);
+
+	if (cell && cell->text[index % POLICY_TEXT_PER_CELL] ==
+			    cgroup_path_at(search->cgroup, search->slash + 1 + index))
+		return 0;
+	search->differs = 1;
+	return 1;
+}
+
+static inline long cgroup_position_step(__u32 offset, void *context)
+{
+	struct cgroup_search *search = context;
+	const struct cgroup_pattern *pattern = &search->pattern;
+	char next;
+
+	search->slash = search->target_length + offset;
+	if (cgroup_path_at(search->cgroup, search->slash) != '/')
+		return 0;
+	search->differs = 0;
+	policy_loop(pattern->length, cgroup_compare_step, search);
+	next = cgroup_path_at(search->cgroup, search->slash + 1 + pattern->length);
+	if (search->differs || !((pattern->flags & PATTERN_PREFIX) || !next || next == '/'))
+		return 0;
+	search->set->words[pattern->rule / 64 % POLICY_SET_WORDS] |= 1ULL << (pattern->rule % 64);
+	return 1;
+}
+
+static inline long cgroup_pattern_step(__u32 index, void *context)
+{
+	struct cgroup_search *search = context;
+	const union policy_cell *cell =
+		policy_cell(search->table, search->header->header.patterns.first + index);
+
+	if (!cell)
+		return 1;
+	search->pattern = cell->pattern;
+	policy_loop(cell->pattern.flags & PATTERN_ANY_DEPTH
+			    ? search->cgroup->length - search->target_length
+			    : 1,
+		    cgroup_position_step, search);
+	return 0;
+}
+
+/* Fills `set` with the rules that accept a cgroup whose first `target_length` bytes are the target.
+ */
+static inline void policy_match_cgroup(const void *table, const struct cgroup_entry *cgroup,
+				       __u32 target_length, struct rule_set *set)
+{
+	const union policy_cell *any = policy_cell(table, CELL_ANY_CGROUP);
+	struct cgroup_search search = {
+		.table = table,
+		.cgroup = cgroup,
+		.set = set,
+		.header = policy_cell(table, CELL_HEADER),
+		.target_length = target_length,
+	};
+
+	if (!any || !search.header)
+		return;
+	for (int i = 0; i < POLICY_SET_WORDS; i++)
+		set->words[i] = any->rules.words[i];
+	policy_loop(search.header->header.patterns.count, cgroup_pattern_step, &search);
+}

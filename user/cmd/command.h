@@ -1,0 +1,28 @@
+/* A verb of the command line. */
+#pragma once
+
+#include "base/options.h"
+
+enum exit_code {
+	EXIT_OK = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2, /* bad flags or config; nothing was changed */
+};
+
+struct command {
+	const char *name;
+	const char *synopsis; /* what follows the name; a line for each form */
+	const char *summary;
+	const struct option_group *groups; /* NULL for none */
+	size_t settings_size;		   /* the settings start out as zeros */
+	int max_operands;
+	bool takes_command; /* accepts "-- CMD..." */
+	int (*main)(void *settings, const struct operands *operands);
+};
+
+#define COMMAND(name) extern const struct command command_##name;
+#include "cmd/commands.def"
+#undef COMMAND
+
+/* In the order of the help; ends with NULL. */
+extern const struct command *const commands[];

@@ -1,0 +1,133 @@
+/* One TCP connection, as the agent knows it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "abi.h"
+#include "base/name.h"
+#include "policy.h"
+
+enum tx_limit {
+	TX_IDLE,
+	TX_APP,
+	TX_SEND_CAP,
+	TX_SNDBUF,
+	TX_PEER_WINDOW,
+	TX_ZERO_WINDOW,
+	TX_LOSS,
+	TX_PATH,
+	TX_STALLED,
+	TX_LIMIT_COUNT,
+};
+
+enum rx_limit {
+	RX_IDLE,
+	RX_READER,
+	RX_RECV_CAP,
+	RX_RCVBUF,
+	RX_UPSTREAM,
+	RX_LIMIT_COUNT,
+};
+
+enum mss_status {
+	MSS_OFF,
+	MSS_ALIGNED,
+	MSS_PATH_TOO_SMALL,
+	MSS_PEER_SMALLER,
+	MSS_OPTIONS,
+	MSS_APP,
+	MSS_MPTCP,
+	MSS_PRE_EXISTING,
+	MSS_FAILED,
+	MSS_DRY_RUN,
+	MSS_STATUS_COUNT,
+};
+
+enum cap_status {
+	CAP_OFF,
+	CAP_HELD,
+	CAP_RATE_ONLY,
+	CAP_KERNEL_LIMIT,
+	CAP_PENDING,
+	CAP_FAILED,
+	CAP_DRY_RUN,
+	CAP_STATUS_COUNT,
+};
+
+enum would_limit {
+	WOULD_LIMIT_NONE,
+	WOULD_LIMIT_SEND,
+	WOULD_LIMIT_RECV,
+	WOULD_LIMIT_BOTH,
+};
+
+/* The words that records use for these values. would_limit_words[WOULD_LIMIT_NONE] is null. */
+extern const struct text tx_limit_words[TX_LIMIT_COUNT];
+extern const struct text rx_limit_words[RX_LIMIT_COUNT];
+extern const struct text mss_status_words[MSS_STATUS_COUNT];
+extern const struct text cap_status_words[CAP_STATUS_COUNT];
+extern const struct text would_limit_words[WOULD_LIMIT_BOTH + 1];
+extern const struct text role_words[ROLE_LISTENER + 1];
+extern const struct text state_words[STATE_CLOSING + 1];
+extern const struct text close_reason_words[CLOSE_TIMEOUT + 1];
+
+/* Why the flow ran no faster between its last two samples. */
+struct verdict {
+	uint64_t tx_bytes_per_s;
+	uint64_t rx_bytes_per_s;
+	float recent_sent_bytes; /* this pair fades, to judge loss over several seconds */
+	float recent_retrans_bytes;
+	uint8_t tx_limit;
+	uint8_t rx_limit;
+	uint8_t would_limit;
+	bool known; /* false until two samples have been compared */
+};
+
+/* The policy as it stands on the socket. */
+struct standing {
+	uint32_t send_cap; /* bytes, with `auto` worked out; 0 for none */
+	uint32_t recv_cap;
+	uint8_t mss_status;
+	uint8_t send_status;
+	uint8_t recv_status;
+};
+
+struct flow {
+	struct identity id;
+	struct sample sample;
+	struct verdict verdict;
+	struct standing standing;
+	struct action action; /* what its rule asks for */
+	struct owner owner;   /* pid 0 if unknown */
+	struct name *cgroup;  /* never NULL */
+	struct name *rule;    /* NULL without one */
+	uint64_t opened_ns;   /* 0 for a flow older than the agent */
+	uint64_t sampled_ns;  /* for a closed flow, when it closed */
+	uint8_t role;
+	uint8_t close_reason;
+	bool final; /* closed, and the sample was taken at the close */
+};
+
+/* What a flow's counters gained since the observers last saw it. */
+struct flow_gain {
+	uint64_t sent_bytes;
+	uint64_t acked_bytes;
+	uint64_t received_bytes;
+	uint64_t retrans_bytes;
+	uint64_t busy_us;
+	uint64_t rwnd_limited_us;
+	uint64_t sndbuf_limited_us;
+	uint64_t drops;
+	bool first; /* they have not seen this flow before */
+};
+
+/* The socket memory charged to the flow. */
+static inline uint64_t flow_memory(const struct flow *flow)
+{
+	return (uint64_t)flow->sample.send_mem + flow->sample.recv_mem + flow->sample.forward_mem;
+}
+
+/* For observers that keep a flow: a copy holds its own references until flow_release(). */
+void flow_copy(struct flow *copy, const struct flow *flow);
+void flow_release(struct flow *flow);

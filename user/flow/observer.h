@@ -1,0 +1,47 @@
+/* How the agent tells the stream, the metrics and `top` about flows. All calls are on one thread.
+ */
+#pragma once
+
+#include "flow/flow.h"
+
+/* The agent's own state. The agent fills it in, and observers add their losses. */
+struct health {
+	bool attached;
+	uint64_t flows;
+	uint64_t untracked_flows;
+	uint64_t lost_closes;
+	uint64_t skipped_samples;
+	uint64_t skipped_rounds;
+	uint64_t apply_errors;
+	uint64_t reattaches;
+	uint64_t lifted_bytes;
+};
+
+/* Every function may be NULL. The flows are borrowed for the length of the call. */
+struct observer {
+	void *self;
+	/* Once attached and older sockets are adopted, before any flow. */
+	void (*started)(void *self, const struct health *health);
+	void (*round_began)(void *self);
+	/* Once for each open flow in each round. */
+	void (*flow_sampled)(void *self, const struct flow *flow, const struct flow_gain *gain);
+	/* At any time, also in the middle of a round. */
+	void (*flow_closed)(void *self, const struct flow *flow, const struct flow_gain *gain);
+	void (*round_ended)(void *self, const struct health *health);
+	/*
+	 * Asked between the slices of a round (256 flows at most): true makes the round wait. When
+	 * the next round falls due the waiting ends, and the observer must skip what does not fit.
+	 */
+	bool (*congested)(void *self);
+	/* After each batch of closes, and at least every 100 ms: time to pass buffered work on. */
+	void (*tick)(void *self);
+	void (*add_losses)(void *self, struct health *health);
+	/* 0; -EPIPE if the reader has gone; or another negative errno, already logged. Ends the
+	 * run. */
+	int (*failure)(void *self);
+	/* SIGHUP. */
+	void (*reopen)(void *self);
+	/* Last of all, after detaching. May wait for a reader until `deadline_ns`, and no longer.
+	 */
+	void (*stopped)(void *self, const struct health *health, uint64_t deadline_ns);
+};

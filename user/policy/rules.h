@@ -1,0 +1,54 @@
+/* A policy as people write it: ordered rules. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/name.h"
+#include "policy.h"
+
+struct point_range {
+	struct point first;
+	struct point last;
+};
+
+struct range_list {
+	struct point_range *ranges;
+	size_t count; /* 0 accepts everything */
+};
+
+struct rule {
+	struct name *name;
+	int line;
+	struct action action; /* what the rule does not name is SETTING_OFF */
+	struct range_list accepts[DIMENSION_COUNT];
+	char **cgroups; /* as written */
+	size_t cgroup_count;
+	bool refuses_clients;
+	bool refuses_servers;
+};
+
+struct policy {
+	struct rule *rules;
+	size_t rule_count;
+	char *target; /* the file's `target`, or NULL */
+	char *text;   /* UTF-8 that policy_parse() turns into this same policy; ends in a NUL */
+	/* The compiled form, for the functions of policy.h. Its generation is 0 until someone sets
+	 * it. */
+	union policy_cell *cells;
+	size_t cell_count;
+};
+
+/* These parse and compile. A bad input gives -EINVAL, and "FILE:LINE: cause" in `error`. */
+int policy_parse(const char *file_name, const char *bytes, size_t length, struct policy **policy,
+		 struct error *error);
+int policy_read(const char *path, struct policy **policy, struct error *error);
+/* One rule, named "default", that matches everything. */
+int policy_from_action(struct action action, struct policy **policy, struct error *error);
+/* No rules: it matches nothing, so putting it in force undoes any other. */
+int policy_empty(struct policy **policy, struct error *error);
+void policy_free(struct policy *policy);
+
+/* Logs what is in force, and the speed that each fixed cap allows at 1, 20 and 180 ms. */
+void policy_announce(const struct policy *policy);
