@@ -1,0 +1,35 @@
+/* The running agent: attaches, samples, tunes, and tells its observers. */
+#pragma once
+
+#include "flow/observer.h"
+#include "kernel/target.h"
+#include "policy/rules.h"
+
+struct agent;
+struct event_base;
+
+struct agent_plan {
+	struct target target; /* ignored with `command` */
+	char **command;	      /* to run in a fresh cgroup, or NULL */
+	bool command_keeps_stdout;
+	struct policy *policy; /* NULL to watch only; the agent takes it over */
+	const char *config_file;
+	uint64_t lift_budget; /* 0 for the default */
+	uint64_t interval_ns;
+	uint64_t duration_ns; /* 0 for no end */
+	bool once;
+	bool dry_run;
+	bool keep;
+	bool writes_files; /* an observer opens files while it runs */
+};
+
+/* Attaches nothing yet. */
+int agent_new(const struct agent_plan *plan, struct agent **agent, struct error *error);
+void agent_observe(struct agent *agent, struct observer observer);
+/* For observers that wait on descriptors or signals of their own. */
+struct event_base *agent_event_base(struct agent *agent);
+/* Runs to the end, undoes its work, and returns the process's exit status. */
+int agent_run(struct agent *agent);
+/* Ends agent_run() as SIGTERM does. */
+void agent_stop(struct agent *agent);
+void agent_free(struct agent *agent);

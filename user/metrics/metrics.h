@@ -1,0 +1,25 @@
+/* Prometheus metrics, over HTTP or as a textfile. */
+#pragma once
+
+#include "base/options.h"
+#include "flow/observer.h"
+
+struct metrics;
+
+/* All zeros turns both off. */
+struct metrics_settings {
+	const char *listen;
+	const char *prom_file;
+};
+
+/* --listen and --prom-file. */
+extern const struct option_spec metrics_options[];
+
+/*
+ * Binds the address and forks the HTTP child, so call it before any thread starts or BPF object
+ * loads. Leaves `*metrics` NULL where both are off. A bad address gives -EINVAL.
+ */
+int metrics_new(const struct metrics_settings *settings, struct metrics **metrics,
+		struct error *error);
+struct observer metrics_observer(struct metrics *metrics);
+void metrics_free(struct metrics *metrics);
