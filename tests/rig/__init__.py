@@ -1,0 +1,23 @@
+"""Private cgroups, namespaces, links and traffic for the tests, the benchmarks and the demo.
+
+    with Lab() as lab:
+        target = lab.cgroup("target")
+        client, server = lab.veth(mtu=9000)
+        agent = lab.agent("run", target, "--mss", "8192")
+        connection = lab.connect(client.within(target), server)
+        assert agent.flow(connection.client)["mss_bytes"] == 8192
+"""
+from .agent import SOCKFIT, Agent, flow_id, sockfit
+from .capture import Capture
+from .cgroup import Cgroup, cgroup2_mount
+from .host import Host, Netns
+from .lab import Connection, Lab, reset
+from .system import KERNEL, REPO, K, M, program, run, wait_until
+from .traffic import Reader, Sender, transfer
+from .witness import meminfo, ss, tcp_info
+
+__all__ = [
+    "Agent", "Capture", "Cgroup", "Connection", "Host", "K", "KERNEL", "Lab", "M", "Netns",
+    "REPO", "Reader", "SOCKFIT", "Sender", "cgroup2_mount", "flow_id", "meminfo", "program",
+    "reset", "run", "sockfit", "ss", "tcp_info", "transfer", "wait_until",
+]
