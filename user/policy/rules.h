@@ -4,9 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
 #include "base/name.h"
 #include "policy.h"
+
+#define POLICY_MAX_BYTES (1U << 20)
+/* BPF compares every pattern with each new cgroup, so their number is bounded too. */
+#define POLICY_MAX_PATTERNS 4096
 
 struct point_range {
 	struct point first;
@@ -49,6 +54,13 @@ int policy_from_action(struct action action, struct policy **policy, struct erro
 /* No rules: it matches nothing, so putting it in force undoes any other. */
 int policy_empty(struct policy **policy, struct error *error);
 void policy_free(struct policy *policy);
+
+#define AUTO_POLICY CLEANUP(policy_cleanup)
+
+static inline void policy_cleanup(struct policy **policy)
+{
+	policy_free(*policy);
+}
 
 /* Logs what is in force, and the speed that each fixed cap allows at 1, 20 and 180 ms. */
 void policy_announce(const struct policy *policy);

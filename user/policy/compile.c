@@ -1,0 +1,170 @@
+#include "policy/compile.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "policy/grow.h"
+#include "policy/pattern.h"
+#include "policy/ranges.h"
+
+/* Where a rule starts or stops accepting. */
+struct edge {
+	point_number at;
+	size_t rule;
+};
+
+static void toggle(struct rule_set *set, size_t rule)
+{
+	set->words[rule / 64] ^= 1ULL << (rule % 64);
+}
+
+/* The pointer holds until the next call. */
+static union policy_cell *add_cell(struct policy *policy)
+{
+	union policy_cell *cells = grow_by_one(policy->cells, policy->cell_count, sizeof(*cells));
+
+	if (!cells)
+		return NULL;
+	policy->cells = cells;
+	return memset(&cells[policy->cell_count++], 0, sizeof(*cells));
+}
+
+static int compile_fixed_cells(struct policy *policy)
+{
+	do {
+		if (!add_cell(policy))
+			return -ENOMEM;
+	} while (policy->cell_count < CELL_ACTIONS + policy->rule_count);
+	policy->cells[CELL_HEADER].header.rule_count = (__u32)policy->rule_count;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct rule *rule = &policy->rules[i];
+
+		policy->cells[CELL_ACTIONS + i].action = rule->action;
+		if (!rule->refuses_clients)
+			toggle(&policy->cells[CELL_ROLES + ROLE_CLIENT].rules, i);
+		if (!rule->refuses_servers)
+			toggle(&policy->cells[CELL_ROLES + ROLE_SERVER].rules, i);
+		if (!rule->refuses_servers && !rule_names_remote(rule))
+			toggle(&policy->cells[CELL_ROLES + ROLE_LISTENER].rules, i);
+		if (!rule->cgroup_count)
+			toggle(&policy->cells[CELL_ANY_CGROUP].rules, i);
+	}
+	return 0;
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct edge *a = left, *b = right;
+
+	return (a->at > b->at) - (a->at < b->at);
+}
+
+/* A rule's ranges neither touch nor overlap, so each of its edges flips its bit. */
+static size_t collect_edges(const struct policy *policy, enum dimension dimension,
+			    struct edge *edges)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct range_list *list = &policy->rules[i].accepts[dimension];
+
+		if (!list->count)
+			edges[count++] = (struct edge){ 0, i };
+		for (size_t j = 0; j < list->count; j++) {
+			point_number last = point_to_number(list->ranges[j].last);
+
+			edges[count++] = (struct edge){ point_to_number(list->ranges[j].first), i };
+			if (last != POINT_NUMBER_MAX)
+				edges[count++] = (struct edge){ last + 1, i };
+		}
+	}
+	qsort(edges, count, sizeof(*edges), compare_edges);
+	return count;
+}
+
+static int compile_dimension(struct policy *policy, enum dimension dimension)
+{
+	AUTO_FREE struct edge *edges = NULL;
+	size_t first = policy->cell_count;
+	size_t ranges = 0;
+	size_t count;
+	union policy_cell *cell;
+
+	for (size_t i = 0; i < policy->rule_count; i++)
+		ranges += policy->rules[i].accepts[dimension].count;
+	if (!ranges)
+		return 0;
+	edges = calloc(2 * ranges + policy->rule_count, sizeof(*edges));
+	cell = add_cell(policy);
+	if (!edges || !cell)
+		return -ENOMEM;
+	count = collect_edges(policy, dimension, edges);
+	for (size_t i = 0; i < count; i++) {
+		if (edges[i].at != point_to_number(cell->span.start)) {
+			cell = add_cell(policy);
+			if (!cell)
+				return -ENOMEM;
+			cell->span = (struct span){ point_from_number(edges[i].at),
+						    cell[-1].span.rules };
+		}
+		toggle(&cell->span.rules, edges[i].rule);
+	}
+	policy->cells[CELL_HEADER].header.spans[dimension] =
+		(struct cell_range){ (__u32)first, (__u32)(policy->cell_count - first) };
+	return 0;
+}
+
+static int compile_pattern(struct policy *policy, size_t rule, const char *written, size_t *slot)
+{
+	struct pattern pattern = pattern_of(written);
+	struct cgroup_pattern compiled = { (__u32)rule, pattern.flags, (__u32)pattern.length,
+					   (__u32)policy->cell_count };
+	char text[CGROUP_PATH_SIZE];
+	size_t length = (size_t)snprintf(text, sizeof(text), "%.*s%s", (int)pattern.length,
+					 pattern.text, pattern.also_service ? SERVICE_SUFFIX : "");
+
+	for (size_t done = 0; done < length; done += POLICY_TEXT_PER_CELL) {
+		union policy_cell *cell = add_cell(policy);
+
+		if (!cell)
+			return -ENOMEM;
+		memcpy(cell->text, text + done, MIN(length - done, POLICY_TEXT_PER_CELL));
+	}
+	policy->cells[(*slot)++].pattern = compiled;
+	if (pattern.also_service) {
+		compiled.length = (__u32)length;
+		policy->cells[(*slot)++].pattern = compiled;
+	}
+	return 0;
+}
+
+static int compile_patterns(struct policy *policy)
+{
+	size_t slot = policy->cell_count;
+	size_t count = 0;
+
+	for (size_t i = 0; i < policy->rule_count; i++)
+		for (size_t j = 0; j < policy->rules[i].cgroup_count; j++)
+			count += pattern_of(policy->rules[i].cgroups[j]).also_service ? 2 : 1;
+	policy->cells[CELL_HEADER].header.patterns =
+		(struct cell_range){ (__u32)slot, (__u32)count };
+	for (size_t i = 0; i < count; i++)
+		if (!add_cell(policy))
+			return -ENOMEM;
+	for (size_t i = 0; i < policy->rule_count; i++)
+		for (size_t j = 0; j < policy->rules[i].cgroup_count; j++)
+			if (compile_pattern(policy, i, policy->rules[i].cgroups[j], &slot))
+				return -ENOMEM;
+	return 0;
+}
+
+int policy_compile(struct policy *policy)
+{
+	if (compile_fixed_cells(policy))
+		return -ENOMEM;
+	for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++)
+		if (compile_dimension(policy, dimension))
+			return -ENOMEM;
+	return compile_patterns(policy);
+}

@@ -1,0 +1,87 @@
+#include "policy/describe.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/human.h"
+#include "base/log.h"
+
+#define ANNOUNCED_RULES 32
+
+LOG_FORMAT(1) static struct description describe(const char *format, ...)
+{
+	struct description description;
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(description.text, sizeof(description.text), format, arguments);
+	va_end(arguments);
+	return description;
+}
+
+struct description describe_mss(uint32_t mss)
+{
+	if (setting_is_fixed(mss))
+		return describe("%u", mss);
+	return describe("%s", mss == SETTING_AUTO ? "auto" : "off");
+}
+
+struct description describe_cap(uint32_t cap)
+{
+	if (!setting_is_fixed(cap) || cap % (1U << 10))
+		return describe_mss(cap);
+	if (cap % (1U << 30) == 0)
+		return describe("%uG", cap >> 30);
+	if (cap % (1U << 20) == 0)
+		return describe("%uM", cap >> 20);
+	if (cap > 1U << 20 && cap % (1U << 19) == 0)
+		return describe("%u.5M", cap >> 20);
+	return describe("%uK", cap >> 10);
+}
+
+struct description describe_action(struct action action)
+{
+	return describe("mss %s, send_cap %s, recv_cap %s", describe_mss(action.mss).text,
+			describe_cap(action.send_cap).text, describe_cap(action.recv_cap).text);
+}
+
+struct description describe_ceiling(uint32_t cap)
+{
+	return describe("%s at 1 ms, %s at 20 ms, %s at 180 ms", human_rate(cap / 0.001).text,
+			human_rate(cap / 0.020).text, human_rate(cap / 0.180).text);
+}
+
+static bool is_first_use(const struct policy *policy, size_t rule, uint32_t cap)
+{
+	for (size_t i = 0; i < rule; i++)
+		if (policy->rules[i].action.send_cap == cap ||
+		    policy->rules[i].action.recv_cap == cap)
+			return false;
+	return true;
+}
+
+static void announce_cap(const struct policy *policy, size_t rule, uint32_t cap)
+{
+	if (setting_is_fixed(cap) && is_first_use(policy, rule, cap))
+		log_info("a cap of %s allows each connection %s", describe_cap(cap).text,
+			 describe_ceiling(cap).text);
+}
+
+void policy_announce(const struct policy *policy)
+{
+	if (!policy->rule_count)
+		log_warning("the policy has no rule, so every flow is only watched");
+	for (size_t i = 0; i < policy->rule_count && i < ANNOUNCED_RULES; i++)
+		log_info("rule %s: %s", policy->rules[i].name->bytes,
+			 describe_action(policy->rules[i].action).text);
+	if (policy->rule_count > ANNOUNCED_RULES)
+		log_info("and %zu more rules; `sockfit check` lists them all",
+			 policy->rule_count - ANNOUNCED_RULES);
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		struct action action = policy->rules[i].action;
+
+		announce_cap(policy, i, action.send_cap);
+		if (action.recv_cap != action.send_cap)
+			announce_cap(policy, i, action.recv_cap);
+	}
+}
