@@ -1,0 +1,6 @@
+# `make tidy/FILE` runs clang-tidy on FILE with the flags that build it. See scripts/lint.
+tidy/bpf/%: bpf/%
+	$(Q)clang-tidy --quiet $< -- $(BPF_FLAGS) -fno-caret-diagnostics
+
+tidy/%: % | $(SKELETON)
+	$(Q)clang-tidy --quiet $< -- $(USER_FLAGS) -Itests/unit -fno-caret-diagnostics
