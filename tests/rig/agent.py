@@ -104,15 +104,25 @@ class Agent:
 
     def next_round(self):
         """Waits for the round under way to end; returns the index at which the next starts."""
-        status = self.wait_for(type="status", since=len(self.records))
-        return next(index + 1 for index in reversed(range(len(self._records)))
-                    if self._records[index] is status)
+        return self._index_after_status(len(self.records))
 
     def flow(self, sock, where=_always, timeout=TIMEOUT, **fields):
         """A `flow` record of this socket (or flow id) from a later round, that matches."""
         identity = sock if isinstance(sock, str) else flow_id(sock)
         return self.wait_for(where, self.next_round(), timeout,
                              type="flow", flow_id=identity, **fields)
+
+    def rounds(self, count):
+        """The records of the next `count` whole rounds, as one list a round."""
+        rounds, start = [], self.next_round()
+        for _ in range(count):
+            end = self._index_after_status(start)
+            rounds.append(self._records[start:end])
+            start = end
+        return rounds
+
+    def _index_after_status(self, since):
+        return self._records.index(self.wait_for(type="status", since=since), since) + 1
 
     def status(self):
         """The `status` record of a later round."""

@@ -3,10 +3,10 @@ import collections
 import socket
 import struct
 
+from .options import SO_RCVBUFFORCE
 from .system import M
 
 ETH_P_ALL, ETH_P_IP, ETH_P_IPV6 = 0x0003, 0x0800, 0x86DD
-SO_RCVBUFFORCE = 33
 HEADER_BYTES = 128
 SYN = 0x02
 

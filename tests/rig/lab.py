@@ -95,6 +95,10 @@ class Lab:
         if prepare:
             prepare(outgoing)
         outgoing.connect((server.address(family), listener.getsockname()[1]))
+        return self.accept(outgoing, listener)
+
+    def accept(self, outgoing, listener):
+        """The Connection of a socket that the caller has connected in some way of its own."""
         accepted = self.cleanup.enter_context(listener.accept()[0])
         accepted.settimeout(TIMEOUT)
         for end in outgoing, accepted:

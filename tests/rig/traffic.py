@@ -6,6 +6,7 @@ import threading
 import time
 
 from .system import K, wait_until
+from .witness import tcp_info
 
 # The stream repeats this pattern. Its odd length keeps a lost or repeated segment from hiding.
 PERIOD = 256 * K + 1
@@ -112,3 +113,16 @@ def transfer(source, sink, size, **options):
     """Sends `size` bytes from one socket and reads and verifies them at the other."""
     with Sender(source, total=size), Reader(sink, total=size, verify=True) as reader:
         reader.wait(**options)
+
+
+def wait_for_stall(source):
+    """Waits until the peer's window stays shut and a Sender can queue nothing more."""
+    previous = None
+
+    def is_stalled():
+        nonlocal previous
+        info = tcp_info(source)
+        before, previous = previous, (info.bytes_sent, info.notsent_bytes)
+        return before == previous and info.notsent_bytes and info.snd_wnd < info.snd_mss
+
+    wait_until(is_stalled, "the flow to stall", step=0.1)

@@ -1,8 +1,12 @@
 """What the kernel says about a socket, by routes that do not pass through sockfit."""
+import json
 import re
 import socket
 import struct
 from types import SimpleNamespace
+
+from .options import SO_BUF_LOCK
+from .system import run
 
 SO_MEMINFO = 55
 MEMINFO = "rmem_alloc rcvbuf wmem_alloc sndbuf fwd_alloc wmem_queued optmem backlog drops".split()
@@ -46,3 +50,20 @@ def ss(host, sock):
         elif value:
             seen[key] = int(value) if value.isdigit() else value
     return seen
+
+
+def in_flight(sock):
+    """Payload sent and not yet acknowledged, to within the one byte that a SYN counts for."""
+    info = tcp_info(sock)
+    return info.bytes_sent - info.bytes_retrans - info.bytes_acked
+
+
+def is_locked(sock):
+    """Whether either buffer has a fixed size, in place of autotuning."""
+    return bool(sock.getsockopt(socket.SOL_SOCKET, SO_BUF_LOCK))
+
+
+def attached_programs(cgroup):
+    """The names of the BPF programs attached to a cgroup or its descendants."""
+    tree = json.loads(run("bpftool", "--json", "cgroup", "tree", cgroup).stdout)
+    return [program.get("name") for entry in tree for program in entry["programs"]]
