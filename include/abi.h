@@ -8,6 +8,7 @@
 #define CC_NAME_SIZE 16
 #define CGROUP_PATH_SIZE 1024
 #define SAMPLE_BATCH 256
+#define EVENT_RING_SIZE (2 << 20)
 
 /* In network byte order. IPv4 is stored mapped, as ::ffff:a.b.c.d. */
 union address {
@@ -62,7 +63,6 @@ enum sample_flag {
 	SAMPLE_PACKET_HOOK = 1 << 3, /* BPF enforces its caps before each packet */
 	SAMPLE_MPTCP = 1 << 4,
 	SAMPLE_IPV6_PATH = 1 << 5,
-	SAMPLE_RECOVERING = 1 << 6,
 };
 
 /* A socket at one instant, in the units of TCP_INFO and `ss`. */
@@ -122,7 +122,7 @@ enum event_type {
 	EVENT_ABANDON, /* struct identity_event: a listener or a connection attempt has ended */
 	EVENT_OPEN,    /* struct open_event */
 	EVENT_CLOSE,   /* struct close_event */
-	EVENT_HELP,    /* struct identity_event: a buffer needs a size that BPF cannot set */
+	EVENT_HELP,    /* struct help_event */
 };
 
 /* What came of the attempt to set TCP_MAXSEG. */
@@ -150,7 +150,14 @@ struct open_event {
 	__u64 time_ns;	       /* CLOCK_MONOTONIC */
 	__u64 listener_cookie; /* only where listeners share a port, else 0 */
 	__u32 role;
-	__u32 hooked; /* whether the packet hook was turned on */
+	__u32 user_mss;
+};
+
+/* A buffer needs a size that BPF cannot set. */
+struct help_event {
+	struct identity_event head;
+	__u32 rcvbuf; /* to lock at; 0 if the flow may need a lift instead */
+	__u32 window;
 };
 
 struct close_event {
@@ -158,7 +165,7 @@ struct close_event {
 	__u64 time_ns;
 	struct sample sample;
 	__u32 reason;
-	__u32 reserved;
+	__u32 role; /* a guess, for a flow whose opening was not seen */
 };
 
 /* One socket, as a sweep of a namespace found it. */
@@ -168,22 +175,42 @@ struct sweep_entry {
 	__u32 role;
 	__u32 mss_outcome;    /* listeners only */
 	__u32 app_rcvbuf;     /* what the application had locked before we overrode it, or 0 */
+	__u32 natural_rcvbuf; /* a size from which autotuning can go on */
 	__u32 enforce_failed; /* the kernel refused to set a cap */
+	__u32 reserved;
 };
 
-/* One descriptor of one process. */
+/* One process's descriptor of a TCP socket. */
 struct holder_entry {
 	__u64 cookie; /* 0 if the socket has none yet */
 	__u32 netns;
 	__u32 fd;
 	struct owner owner;
-	__u32 kind;
+	__u16 foreign; /* the process is in the target, but the socket was made elsewhere */
+	__u16 classed; /* borrowing it would cost it its cgroup v1 net_cls or net_prio class */
 };
 
-enum holder_kind {
-	HOLDER_SOCKET,	/* a TCP socket of the target */
-	HOLDER_FOREIGN, /* a process of the target holds a TCP socket that was made elsewhere */
-	HOLDER_PROCESS, /* a process of the target; only netns and owner are set */
+/* One flow to look up. */
+struct sample_slot {
+	struct identity id;
+	struct sample sample;
+	__u64 found;
+};
+
+/* Fixed before the programs load. */
+struct scope {
+	__u64 root_cgroup_id; /* of the cgroup2 mount */
+	__u32 target_length;
+	__u32 pid_namespace;
+	__u32 us_per_jiffy;
+	__u32 tunes;
+	char target[CGROUP_PATH_SIZE];
+};
+
+/* Kept fresh by the agent. */
+struct host_state {
+	__u64 helps_until_ns; /* until then, an agent that can borrow descriptors is listening */
+	__u64 rmem_max;
 };
 
 /* The path of a cgroup from the root of the mount, without the root's own "/". */
@@ -191,7 +218,7 @@ struct cgroup_entry {
 	__u32 ready;
 	__u32 in_target;
 	__u32 length;
-	__u32 truncated;
+	__u32 reserved; /* always 0 */
 	char path[CGROUP_PATH_SIZE];
 };
 
@@ -224,7 +251,8 @@ struct tuning {
 	__u32 asked_ms;
 	__u32 waiting_since_ms;
 	__u32 failed;
-	__u32 reserved[3];
+	__u32 lift_asked_ms;
+	__u32 reserved[2];
 };
 
 _Static_assert(sizeof(struct identity) == 64, "identity has no holes");

@@ -150,11 +150,22 @@ static inline void rule_set_intersect(struct rule_set *set, const struct rule_se
 		set->words[i] &= other->words[i];
 }
 
+/* Counts the bits below it, by hand: clang 14 cannot compile the builtin for BPF. */
+static inline __u32 lowest_bit(__u64 word)
+{
+	__u64 below = ~word & (word - 1);
+
+	below -= below >> 1 & 0x5555555555555555ULL;
+	below = (below & 0x3333333333333333ULL) + (below >> 2 & 0x3333333333333333ULL);
+	below = (below + (below >> 4)) & 0x0f0f0f0f0f0f0f0fULL;
+	return below * 0x0101010101010101ULL >> 56;
+}
+
 static inline __u32 rule_set_first(const struct rule_set *set)
 {
 	for (__u32 i = 0; i < POLICY_SET_WORDS; i++)
 		if (set->words[i])
-			return i * 64 + __builtin_popcountll(~set->words[i] & (set->words[i] - 1));
+			return i * 64 + lowest_bit(set->words[i]);
 	return POLICY_NO_RULE;
 }
 
@@ -208,12 +219,13 @@ static inline struct action policy_action(const void *table, __u32 rule)
 	return cell ? cell->action : (struct action){ SETTING_OFF, SETTING_OFF, SETTING_OFF };
 }
 
+/* Kept small: Linux 6.1 allows 512 bytes of stack for a whole chain of calls. */
 struct cgroup_search {
 	const void *table;
 	const struct cgroup_entry *cgroup;
 	struct rule_set *set;
-	const union policy_cell *header;
-	struct cgroup_pattern pattern;
+	const struct cgroup_pattern *pattern;
+	__u32 first_pattern;
 	__u32 target_length;
 	__u32 slash; /* where in the path the comparison starts */
 	__u32 differs;
@@ -230,7 +242,7 @@ static inline long cgroup_compare_step(__u32 index, void *context)
 {
 	struct cgroup_search *search = context;
 	const union policy_cell *cell = policy_cell(
-		search->table, search->pattern.text_cell + index / POLICY_TEXT_PER_CELL);
+		search->table, search->pattern->text_cell + index / POLICY_TEXT_PER_CELL);
 
 	if (cell && cell->text[index % POLICY_TEXT_PER_CELL] ==
 			    cgroup_path_at(search->cgroup, search->slash + 1 + index))
@@ -242,7 +254,7 @@ static inline long cgroup_compare_step(__u32 index, void *context)
 static inline long cgroup_position_step(__u32 offset, void *context)
 {
 	struct cgroup_search *search = context;
-	const struct cgroup_pattern *pattern = &search->pattern;
+	const struct cgroup_pattern *pattern = search->pattern;
 	char next;
 
 	search->slash = search->target_length + offset;
@@ -260,12 +272,11 @@ static inline long cgroup_position_step(__u32 offset, void *context)
 static inline long cgroup_pattern_step(__u32 index, void *context)
 {
 	struct cgroup_search *search = context;
-	const union policy_cell *cell =
-		policy_cell(search->table, search->header->header.patterns.first + index);
+	const union policy_cell *cell = policy_cell(search->table, search->first_pattern + index);
 
 	if (!cell)
 		return 1;
-	search->pattern = cell->pattern;
+	search->pattern = &cell->pattern;
 	policy_loop(cell->pattern.flags & PATTERN_ANY_DEPTH
 			    ? search->cgroup->length - search->target_length
 			    : 1,
@@ -279,17 +290,18 @@ static inline void policy_match_cgroup(const void *table, const struct cgroup_en
 				       __u32 target_length, struct rule_set *set)
 {
 	const union policy_cell *any = policy_cell(table, CELL_ANY_CGROUP);
+	const union policy_cell *header = policy_cell(table, CELL_HEADER);
 	struct cgroup_search search = {
 		.table = table,
 		.cgroup = cgroup,
 		.set = set,
-		.header = policy_cell(table, CELL_HEADER),
 		.target_length = target_length,
 	};
 
-	if (!any || !search.header)
+	if (!any || !header)
 		return;
+	search.first_pattern = header->header.patterns.first;
 	for (int i = 0; i < POLICY_SET_WORDS; i++)
 		set->words[i] = any->rules.words[i];
-	policy_loop(search.header->header.patterns.count, cgroup_pattern_step, &search);
+	policy_loop(header->header.patterns.count, cgroup_pattern_step, &search);
 }

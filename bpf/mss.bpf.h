@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* TCP_MAXSEG takes effect only before the SYN: later the call succeeds and changes nothing. */
+#pragma once
+
+#include "flow.bpf.h"
+#include "tune.bpf.h"
+
+#define IPV4_HEADER_BYTES 20
+#define IPV6_HEADER_BYTES 40
+
+static __always_inline __u32 route_metric(struct dst_entry *route, __u32 metric)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	const __u32 *metrics = (const __u32 *)(BPF_CORE_READ(route, _metrics) & ~DST_METRICS_FLAGS);
+	__u32 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), &metrics[metric - 1]);
+	return value;
+}
+
+static __always_inline __u32 learnt_ipv4_mtu(struct dst_entry *route)
+{
+	__u64 expires = BPF_CORE_READ(route, expires);
+
+	if (!expires || (__s64)(bpf_jiffies64() - expires) >= 0)
+		return 0;
+	return BPF_CORE_READ_BITFIELD_PROBED((struct rtable *)route, rt_pmtu);
+}
+
+/* The kernel works this out only after our hook. The family is the route's, not the socket's. */
+static __always_inline __u32 route_mss(struct sock *sk)
+{
+	struct dst_entry *route = BPF_CORE_READ(sk, sk_dst_cache);
+	__u32 advertised = route_metric(route, RTAX_ADVMSS);
+	__u32 mtu = route_metric(route, RTAX_MTU);
+	__u32 headers = TCP_HEADER_BYTES;
+
+	if (BPF_CORE_READ(route, ops, family) == AF_INET6) {
+		mtu = mtu ?: (__u32)BPF_CORE_READ(route, dev, ip6_ptr, cnf.mtu6);
+		headers += IPV6_HEADER_BYTES;
+	} else {
+		mtu = learnt_ipv4_mtu(route) ?: mtu ?: BPF_CORE_READ(route, dev, mtu);
+		headers += IPV4_HEADER_BYTES;
+	}
+	return mtu > headers ? min_of(mtu - headers, advertised ?: mtu) : 0;
+}
+
+static __always_inline enum mss_outcome set_mss(void *handle, __u32 mss)
+{
+	if (!set_option(handle, SOL_TCP, TCP_MAXSEG, mss))
+		return MSS_REFUSED;
+	return mss ? MSS_SET : MSS_LEFT_ALONE;
+}
+
+static __always_inline enum mss_outcome align_client(void *handle, struct tcp_sock *tp,
+						     __u32 setting)
+{
+	__u32 current = tp->rx_opt.user_mss;
+	/* Only an earlier attempt on this socket can have set advmss. */
+	bool ours = tp->advmss && mss_has_our_form(current);
+	__u32 mss;
+
+	if (setting == SETTING_OFF || is_mptcp(tp))
+		return MSS_LEFT_ALONE;
+	if (current && !ours)
+		return MSS_APP_SET;
+	mss = mss_for_route(setting, route_mss(sock_of(tp)), expected_option_bytes(tp));
+	return mss || current ? set_mss(handle, mss) : MSS_LEFT_ALONE;
+}
+
+/* Also undoes, with SETTING_OFF. `socket` is what bpf_sk_storage_get() takes in this program. */
+static __always_inline enum mss_outcome align_listener(void *handle, void *socket,
+						       struct tcp_sock *tp, __u32 setting)
+{
+	__u32 mss = is_mptcp(tp) ? 0 : mss_for_listener(setting, expected_option_bytes(tp));
+	struct tuning *state = bpf_sk_storage_get(&tunings, socket, NULL, 0);
+	__u32 current = tp->rx_opt.user_mss;
+
+	if (current && (!state || state->mss_set != current))
+		return MSS_APP_SET;
+	if (mss == current)
+		return mss ? MSS_SET : MSS_LEFT_ALONE;
+	state = bpf_sk_storage_get(&tunings, socket, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	if (!state) {
+		count(COUNTER_APPLY_ERRORS);
+		return MSS_REFUSED;
+	}
+	state->mss_set = mss;
+	return set_mss(handle, mss);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the live policy asks of a socket. */
+#pragma once
+
+#include "flow.bpf.h"
+#include "scope.bpf.h"
+
+struct decision {
+	struct action action;
+	__u32 generation;
+};
+
+static __always_inline const void *policy_table(void)
+{
+	__u32 slot = 0;
+
+	return bpf_map_lookup_elem(&live_policy, &slot);
+}
+
+static __always_inline __u32 generation_of(const void *table)
+{
+	const union policy_cell *cell = table ? policy_cell(table, CELL_HEADER) : NULL;
+
+	return cell ? cell->header.generation : 0;
+}
+
+/* Comparing names is slow, so it is done once for each cgroup and policy. */
+static __always_inline void
+learn_cgroup_rules(const void *table, const struct cgroup_rules_key *key, struct rule_set *set)
+{
+	const struct cgroup_entry *cgroup = bpf_map_lookup_elem(&cgroups, &key->cgroup_id);
+
+	if (!cgroup || !cgroup->ready)
+		return;
+	policy_match_cgroup(table, cgroup, scope.target_length, set);
+	bpf_map_update_elem(&cgroup_rules, key, set, BPF_ANY);
+}
+
+static __noinline __u32 first_rule(const void *table, const struct identity *id, __u32 role,
+				   struct rule_set *set)
+{
+	return policy_match(table, id, role, set);
+}
+
+/* Looks the policy up once, so that the answer comes wholly from one version of it. */
+__weak __noinline int match_identity(const struct identity *id, __u32 role,
+				     struct decision *decision)
+{
+	const void *table = policy_table();
+	struct cgroup_rules_key key;
+	const struct rule_set *cached;
+	struct rule_set set = { 0 };
+
+	if (!table || !id || !decision)
+		return 0;
+	key = (struct cgroup_rules_key){ id->cgroup_id, generation_of(table) };
+	cached = bpf_map_lookup_elem(&cgroup_rules, &key);
+	if (cached)
+		set = *cached;
+	else
+		learn_cgroup_rules(table, &key, &set);
+	decision->action = policy_action(table, first_rule(table, id, role, &set));
+	decision->generation = key.generation;
+	return 0;
+}
+
+/* Only for a socket that socket_in_target() has just accepted. */
+static __always_inline void decide(struct sock *sk, enum role role, struct decision *decision)
+{
+	struct identity id;
+
+	read_identity(sk, &id);
+	match_identity(&id, role, decision);
+}
+
+/* An accepted socket inherits its listener's backlog, so most need no state to know their role. */
+static __always_inline enum role apparent_role(struct sock *sk)
+{
+	return sk->sk_max_ack_backlog ? ROLE_SERVER : ROLE_CLIENT;
+}

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Visits every socket of one network namespace: to adopt it, apply a new policy, or undo. */
+#include "caps.bpf.h"
+#include "mss.bpf.h"
+
+/* Too large for the stack. Only the agent's one thread runs this program. */
+static struct sweep_entry entry;
+
+/* Ports whose listener has a backlog of 0, and whose children therefore look like clients. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __u8);
+} backlogless_ports SEC(".maps");
+
+static __always_inline __u64 port_key(void)
+{
+	return (__u64)entry.id.netns << 16 | entry.id.local_port;
+}
+
+/* Linux 6.1 refuses this, and leaves the agent to poll. */
+static __always_inline void request_callbacks(struct tcp_sock *tp, __u32 wanted)
+{
+	int flags = (int)(tp->bpf_sock_ops_cb_flags | wanted);
+
+	if (flags != tp->bpf_sock_ops_cb_flags)
+		bpf_setsockopt(tp, SOL_TCP, TCP_BPF_CALLBACK_FLAGS, &flags, sizeof(flags));
+}
+
+static __noinline void visit_listener(struct tcp_sock *tp)
+{
+	struct decision decision = { 0 };
+	__u64 key = port_key();
+	__u8 present = 1;
+
+	entry.role = ROLE_LISTENER;
+	if (sock_of(tp)->sk_max_ack_backlog)
+		bpf_map_delete_elem(&backlogless_ports, &key);
+	else
+		bpf_map_update_elem(&backlogless_ports, &key, &present, BPF_ANY);
+	request_callbacks(tp, BPF_SOCK_OPS_STATE_CB_FLAG);
+	if (!scope.tunes)
+		return;
+	match_identity(&entry.id, ROLE_LISTENER, &decision);
+	entry.mss_outcome = align_listener(tp, tp, tp, decision.action.mss);
+}
+
+/* Returns the connection's state if it has or needs one. */
+static __always_inline struct tuning *adopt_connection(struct tcp_sock *tp)
+{
+	struct tuning *state = bpf_sk_storage_get(&tunings, tp, NULL, 0);
+	struct decision decision = { 0 };
+	__u64 key = port_key();
+	bool capped;
+
+	entry.role = bpf_map_lookup_elem(&backlogless_ports, &key) ? ROLE_SERVER
+								   : apparent_role(sock_of(tp));
+	if (state)
+		entry.role = state->role;
+	if (scope.tunes)
+		match_identity(&entry.id, entry.role, &decision);
+	capped = has_caps(&decision.action);
+	request_callbacks(tp, BPF_SOCK_OPS_STATE_CB_FLAG |
+				      (capped ? BPF_SOCK_OPS_WRITE_HDR_OPT_CB_FLAG : 0));
+	if (state || !capped)
+		return state;
+	if ((tp->bpf_sock_ops_cb_flags & BPF_SOCK_OPS_WRITE_HDR_OPT_CB_FLAG) && is_young(tp) &&
+	    !binds_at_once(tp, &decision.action) && entry.role == apparent_role(sock_of(tp)))
+		return NULL;
+	return create_tuning(tp, entry.role);
+}
+
+static __always_inline void visit_connection(struct tcp_sock *tp)
+{
+	struct tuner tuner = { .handle = tp, .tp = tp, .state = adopt_connection(tp) };
+
+	/* Autotuning resumes only once a round trip beats the best that it has seen. */
+	entry.natural_rcvbuf =
+		min_of(max_of(4ULL * tp->rcvq_space.space, 2ULL * sock_of(tp)->sk_rcvbuf),
+		       net_of(sock_of(tp))->ipv4.sysctl_tcp_rmem[2]);
+	if (!scope.tunes || !tuner.state)
+		return;
+	tuner.hooked = tp->bpf_sock_ops_cb_flags & BPF_SOCK_OPS_WRITE_HDR_OPT_CB_FLAG;
+	enforce_caps(&tuner);
+	entry.app_rcvbuf = tuner.state->app_rcvbuf;
+	entry.enforce_failed = tuner.state->failed;
+}
+
+SEC("iter/tcp")
+int sockfit_sweep(struct bpf_iter__tcp *iterator)
+{
+	struct sock_common *common = iterator->sk_common;
+	struct tcp_sock *tp = common ? bpf_skc_to_tcp_sock(common) : NULL;
+	__u32 state;
+
+	if (!tp || !socket_in_target(sock_of(tp)))
+		return 0;
+	state = sock_of(tp)->__sk_common.skc_state;
+	if (state == STATE_CLOSE || (state == STATE_SYN_RECV && !tp->fastopen_rsk))
+		return 0;
+	__builtin_memset(&entry, 0, sizeof(entry));
+	read_identity(sock_of(tp), &entry.id);
+	entry.id.cookie = bpf_get_socket_cookie(tp);
+	if (state == STATE_LISTEN)
+		visit_listener(tp);
+	else if (state != STATE_SYN_SENT)
+		visit_connection(tp);
+	read_sample(tp, &entry.id, &entry.sample);
+	bpf_seq_write(iterator->meta->seq, &entry, sizeof(entry));
+	return 0;
+}

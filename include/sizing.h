@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The arithmetic of the MSS and the caps: facts in, sizes out. Shared by BPF and the agent. */
+#pragma once
+
+#include "policy.h"
+
+#define KIB 1024U
+#define MIB (1024U * 1024U)
+
+#define MSS_UNIT 8192U
+#define MSS_MAX_PAYLOAD 24576U /* TCP_MAXSEG stops at 32767 */
+#define TIMESTAMP_OPTION_BYTES 12U
+#define MD5_OPTION_BYTES 20U
+
+#define MIN_SEGMENTS 4U
+#define MAX_BUFFER 0x7ffff000U
+
+#define AUTO_MAX_CAP (64 * MIB)
+#define AUTO_MIN_SEND_CAP (256 * KIB)
+/* The largest cap whose lock BPF can take alone under the stock rmem_max of 6.1 and 6.12. */
+#define AUTO_MIN_RECV_CAP (208 * KIB)
+#define AUTO_NEAR_RTT_US 5000U
+
+static inline __u64 min_of(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline __u64 max_of(__u64 a, __u64 b)
+{
+	return a > b ? a : b;
+}
+
+static inline __u64 clamp_to(__u64 value, __u64 low, __u64 high)
+{
+	return min_of(max_of(value, low), high);
+}
+
+/* TCP_MAXSEG for an outgoing connection, or 0 if its route is too small for one unit. */
+static inline __u32 mss_for_route(__u32 setting, __u32 route_mss, __u32 option_bytes)
+{
+	__u32 limit = setting == SETTING_AUTO ? MSS_MAX_PAYLOAD : setting;
+	__u32 room = route_mss > option_bytes ? route_mss - option_bytes : 0;
+	__u32 payload = min_of(room / MSS_UNIT * MSS_UNIT, limit);
+
+	return payload ? payload + option_bytes : 0;
+}
+
+/* A listener sees no route, and one unit survives the most peers and paths. */
+static inline __u32 mss_for_listener(__u32 setting, __u32 option_bytes)
+{
+	if (setting == SETTING_OFF)
+		return 0;
+	return (setting == SETTING_AUTO ? MSS_UNIT : setting) + option_bytes;
+}
+
+/* Whether a TCP_MAXSEG is one that sockfit could have set. */
+static inline int mss_has_our_form(__u32 user_mss)
+{
+	__u32 rest = user_mss % MSS_UNIT;
+
+	return user_mss >= MSS_UNIT &&
+	       (!rest || rest == TIMESTAMP_OPTION_BYTES || rest == MD5_OPTION_BYTES);
+}
+
+/* The cwnd clamp counts packets, so it follows the size of those in flight. */
+static inline __u32 send_clamp(__u32 cap, __u32 mss, __u32 flight_bytes, __u32 flight_packets)
+{
+	__u32 segment = flight_packets ? min_of(flight_bytes / flight_packets, mss) : mss;
+
+	return max_of(cap / max_of(segment, 1), MIN_SEGMENTS);
+}
+
+/* How much unsent data may wait: enough to bridge the writer's wake-ups, and no more. */
+static inline __u32 send_lowat(__u32 setting, __u64 cwnd_bytes, __u32 min_rtt_us)
+{
+	if (setting != SETTING_AUTO)
+		return min_of(setting / 2, 256 * KIB);
+	if (min_rtt_us <= AUTO_NEAR_RTT_US)
+		return 128 * KIB;
+	return clamp_to(cwnd_bytes / MIB, 1, 16) * 128 * KIB;
+}
+
+/* `auto` never clamps cwnd: congestion control already follows the path. This is its headroom. */
+static inline __u32 auto_send_cap(__u64 cwnd_bytes)
+{
+	return clamp_to(2 * cwnd_bytes, AUTO_MIN_SEND_CAP, AUTO_MAX_CAP);
+}
+
+static inline __u32 recv_window(__u32 cap, __u32 mss)
+{
+	return max_of(cap, (__u64)MIN_SEGMENTS * mss);
+}
+
+/*
+ * Every buffer size that sockfit sets ends in a mark that applications do not use. So the socket
+ * itself tells our lock from theirs, also when a crash has left nothing else behind.
+ */
+#define BUFFER_GRAIN 4096U
+#define BUFFER_MARK 4086U
+
+static inline __u32 buffer_marked(__u64 bytes)
+{
+	__u32 size = clamp_to(bytes, 4 * BUFFER_GRAIN, MAX_BUFFER);
+
+	return (size + BUFFER_GRAIN - 1) / BUFFER_GRAIN * BUFFER_GRAIN - BUFFER_GRAIN + BUFFER_MARK;
+}
+
+static inline int buffer_is_marked(__u32 size)
+{
+	return size % BUFFER_GRAIN == BUFFER_MARK;
+}
+
+/* The buffer behind a window: the other half pays for the packets' overhead. */
+static inline __u32 recv_buffer(__u32 window)
+{
+	return buffer_marked(2ULL * window);
+}
+
+/* The smallest buffer that drops nothing of what is queued or already promised to the peer. */
+static inline __u32 recv_buffer_in_use(__u32 queued_memory, __u32 promised)
+{
+	return buffer_marked(queued_memory + 3ULL * promised / 2);
+}
+
+/* A window that keeps the queue within `buffer` while the agent is on its way to lock it. */
+static inline __u32 recv_brake(__u32 window, __u32 buffer, __u32 queued_memory, __u32 mss)
+{
+	__u32 room = buffer > queued_memory ? buffer - queued_memory : 0;
+
+	return clamp_to(2ULL * room / 3, mss, window);
+}
+
+/* What arrived on a nearby flow over one metering period. */
+struct arrival {
+	__u32 bytes;
+	__u32 period_us;
+	__u32 min_rtt_us;
+	__u32 rcv_rtt_us;
+	__u32 unread;
+};
+
+static inline __u32 auto_period_us(__u32 min_rtt_us, __u32 rcv_rtt_us)
+{
+	return clamp_to(max_of(2ULL * min_rtt_us, rcv_rtt_us), 1000, 500000);
+}
+
+/* The next `auto` window of a nearby flow. It rises at once and sinks slowly. */
+static inline __u32 auto_recv_cap(__u32 current, const struct arrival *arrival)
+{
+	__u64 horizon_us = 6ULL * min_of(arrival->min_rtt_us, AUTO_NEAR_RTT_US);
+	__u64 need;
+
+	/* A rival has filled a queue on the path, and our share of it follows our window. */
+	if (arrival->rcv_rtt_us > AUTO_NEAR_RTT_US && arrival->unread < current / 4)
+		horizon_us = max_of(horizon_us, 3 * min_of(arrival->rcv_rtt_us, 1000000));
+	need = clamp_to(arrival->bytes * horizon_us / max_of(arrival->period_us, 1),
+			AUTO_MIN_RECV_CAP, AUTO_MAX_CAP);
+	if (need > current)
+		return current ? clamp_to(need, current + current / 4, AUTO_MAX_CAP) : need;
+	return need < current / 2 ? max_of(current - current / 8, AUTO_MIN_RECV_CAP) : current;
+}
+
+/* Below this RTT, buffers of the kernel's own size fill any link. */
+#define LIFT_MIN_RTT_US 1000U
+
+/* Whether a cap allows more than a buffer at the kernel's `ceiling` can carry. */
+static inline int cap_exceeds_ceiling(__u32 setting, __u32 ceiling)
+{
+	return setting != SETTING_OFF &&
+	       2ULL * (setting == SETTING_AUTO ? AUTO_MAX_CAP : setting) > ceiling;
+}

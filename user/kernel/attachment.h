@@ -1,0 +1,25 @@
+/* The link that makes a cgroup run the sockops program. */
+#pragma once
+
+#include <stdint.h>
+
+#include "kernel/target.h"
+
+struct attachment {
+	char anchor[PATH_MAX + CGROUP_PATH_SIZE]; /* the cgroup's directory */
+	uint64_t anchor_id;
+	int link_fd; /* -1 while detached */
+};
+
+/* A target that may be made again is anchored at its parent, unless that is the root. */
+void attachment_init(struct attachment *attachment, const struct target *target, bool may_return);
+/* Replaces any earlier link. */
+int attachment_attach(struct attachment *attachment, int program_fd, struct error *error);
+/* Swaps the program of a predecessor's link, with no gap. Takes `link_fd` over if it succeeds. */
+bool attachment_take_over(struct attachment *attachment, int link_fd, int program_fd);
+/* The kernel says nothing when the anchor is removed; the program just stops being run. */
+bool attachment_is_live(const struct attachment *attachment);
+/* Lets go of the link, which lives on if it is pinned. */
+void attachment_close(struct attachment *attachment);
+/* Ends a link at once, whoever else holds it. */
+void link_sever(int link_fd);

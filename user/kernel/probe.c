@@ -1,0 +1,63 @@
+#include "kernel/probe.h"
+
+#include <sys/capability.h>
+#include <sys/utsname.h>
+
+#include "base/cleanup.h"
+#include "kernel/programs.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+int probe_kernel_version(struct error *error)
+{
+	struct utsname system = { 0 };
+	unsigned long major;
+	char *rest;
+
+	(void)uname(&system);
+	major = strtoul(system.release, &rest, 10);
+	if (major > 6 || (major == 6 && *rest == '.' && strtoul(rest + 1, NULL, 10) >= 1))
+		return 0;
+	return error_set(
+		error, -ENOTSUP,
+		"this is Linux %s, on which BPF cannot set the MSS; boot Linux 6.1 or later",
+		system.release);
+}
+
+int probe_btf(struct error *error)
+{
+	AUTO_FCLOSE FILE *file = fopen(KERNEL_BTF, "re");
+
+	if (file && fgetc(file) != EOF)
+		return 0;
+	return error_set(error, -ENOTSUP,
+			 "the kernel offers no BTF at " KERNEL_BTF
+			 "; mount sysfs, or boot a kernel "
+			 "built with CONFIG_DEBUG_INFO_BTF=y");
+}
+
+int probe_privileges(struct error *error)
+{
+	cap_flag_value_t system = CAP_CLEAR;
+	cap_flag_value_t network = CAP_CLEAR;
+	cap_t own = cap_get_proc();
+
+	if (own) {
+		cap_get_flag(own, CAP_SYS_ADMIN, CAP_EFFECTIVE, &system);
+		cap_get_flag(own, CAP_NET_ADMIN, CAP_EFFECTIVE, &network);
+		cap_free(own);
+	}
+	if (system == CAP_SET && network == CAP_SET)
+		return 0;
+	return error_set(error, -EPERM,
+			 "not enough privileges: %s is missing; run as root, with sudo for example",
+			 system == CAP_SET ? "CAP_NET_ADMIN" : "CAP_SYS_ADMIN");
+}
+
+int probe_programs(struct error *error)
+{
+	CLEANUP(programs_unload) struct programs programs = { 0 };
+	struct target root;
+
+	return target_at("", &root, error) ?: programs_load(&programs, &root, true, -1, error);
+}

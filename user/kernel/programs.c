@@ -1,0 +1,164 @@
+#include "kernel/programs.h"
+
+#include <malloc.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sockfit.skel.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+#define ETHERNET_AND_IP_BYTES 64
+
+/* libbpf's warnings explain a failure that we report ourselves, so they are for --verbose. */
+__attribute__((format(printf, 2, 0))) static int
+route_libbpf_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = NULL;
+	char *rest;
+
+	if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0)
+		return 0;
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+		log_debug("%s", line);
+	return 0;
+}
+
+static int describe_scope(struct scope *scope, const struct target *target, bool tunes,
+			  struct error *error)
+{
+	struct timespec tick;
+	struct stat status;
+
+	if (stat(target->mount, &status))
+		return error_set(error, -errno, "cannot read %s: %m; check that cgroup2 is mounted",
+				 target->mount);
+	scope->root_cgroup_id = status.st_ino;
+	if (stat("/proc/self/ns/pid", &status))
+		return error_set(error, -errno, "cannot read /proc/self/ns/pid: %m; mount /proc");
+	scope->pid_namespace = status.st_ino;
+	/* The coarse clock moves once a jiffy, and so tells the kernel's HZ. */
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	scope->us_per_jiffy = tick.tv_nsec / NS_PER_US;
+	scope->tunes = tunes;
+	scope->target_length = strlen(target->path);
+	memcpy(scope->target, target->path, scope->target_length);
+	return 0;
+}
+
+static int explain_refusal(int code, struct error *error)
+{
+	const char *remedy = "--verbose shows the kernel's reasons";
+
+	if (code == -EPERM)
+		remedy = "run as root, outside any sandbox or kernel lockdown that forbids BPF";
+	else if (code == -ENOMEM || code == -EMFILE)
+		remedy = "raise this process's limits on memory and open files";
+	return error_set(error, code, "cannot load the BPF programs: %s; %s", strerror(-code),
+			 remedy);
+}
+
+static void expose(struct programs *programs)
+{
+	struct sockfit_bpf *skeleton = programs->skeleton;
+
+	programs->slots = skeleton->bss->slots;
+	programs->host = &skeleton->bss->host;
+	programs->sockops_fd = bpf_program__fd(skeleton->progs.sockfit_sockops);
+	programs->sample_fd = bpf_program__fd(skeleton->progs.sockfit_sample);
+	programs->sweep_link_fd = bpf_link__fd(skeleton->links.sockfit_sweep);
+	programs->holders_link_fd = bpf_link__fd(skeleton->links.sockfit_holders);
+	programs->events_fd = bpf_map__fd(skeleton->maps.events);
+	programs->counters_fd = bpf_map__fd(skeleton->maps.counters);
+	programs->cgroups_fd = bpf_map__fd(skeleton->maps.cgroups);
+	programs->policy_fd = bpf_map__fd(skeleton->maps.live_policy);
+	programs->tunings_fd = bpf_map__fd(skeleton->maps.tunings);
+}
+
+int programs_load(struct programs *programs, const struct target *target, bool tunes,
+		  int tunings_fd, struct error *error)
+{
+	struct sockfit_bpf *skeleton;
+	int result;
+
+	libbpf_set_print(route_libbpf_log);
+	skeleton = programs->skeleton = sockfit_bpf__open();
+	if (!skeleton)
+		return explain_refusal(-errno, error);
+	result = describe_scope(&skeleton->rodata->scope, target, tunes, error);
+	if (result)
+		return result;
+	if (tunings_fd >= 0)
+		result = bpf_map__reuse_fd(skeleton->maps.tunings, tunings_fd);
+	/* This attaches only the iterators, which run when they are read. */
+	result = result ?: sockfit_bpf__load(skeleton) ?: sockfit_bpf__attach(skeleton);
+	if (result)
+		return explain_refusal(result, error);
+	expose(programs);
+	/* Loading parsed megabytes of kernel types. */
+	malloc_trim(0);
+	return 0;
+}
+
+void programs_unload(struct programs *programs)
+{
+	sockfit_bpf__destroy(programs->skeleton);
+	programs->skeleton = NULL;
+}
+
+int programs_set_policy(const struct programs *programs, const union policy_cell *cells,
+			size_t count, struct error *error)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP);
+	AUTO_CLOSE int table = bpf_map_create(BPF_MAP_TYPE_ARRAY, "sockfit_policy", sizeof(__u32),
+					      sizeof(*cells), count, &options);
+	int result = table < 0 ? table : 0;
+	__u32 slot = 0;
+
+	for (__u32 i = 0; i < count && !result; i++)
+		result = bpf_map_update_elem(table, &i, &cells[i], BPF_ANY);
+	result = result ?: bpf_map_update_elem(programs->policy_fd, &slot, &table, BPF_ANY);
+	if (result)
+		return error_set(error, result,
+				 "cannot hand the policy to the kernel: %s; check this process's "
+				 "privileges and memory limit",
+				 strerror(-result));
+	return 0;
+}
+
+uint64_t programs_counter(const struct programs *programs, enum counter counter)
+{
+	int cpus = libbpf_num_possible_cpus();
+	AUTO_FREE uint64_t *values = cpus > 0 ? calloc(cpus, sizeof(*values)) : NULL;
+	__u32 key = counter;
+	uint64_t sum = 0;
+
+	if (!values || bpf_map_lookup_elem(programs->counters_fd, &key, values))
+		return 0;
+	for (int i = 0; i < cpus; i++)
+		sum += values[i];
+	return sum;
+}
+
+int programs_cgroup(const struct programs *programs, uint64_t id, struct cgroup_entry *entry)
+{
+	return bpf_map_lookup_elem(programs->cgroups_fd, &id, entry) || !entry->ready ? -ENOENT : 0;
+}
+
+void programs_sample(const struct programs *programs, size_t count, uint32_t device)
+{
+	static const char packet[ETHERNET_AND_IP_BYTES];
+	struct __sk_buff context = { .mark = count, .ifindex = device };
+
+	LIBBPF_OPTS(bpf_test_run_opts, options, .data_in = packet, .data_size_in = sizeof(packet),
+		    .ctx_in = &context, .ctx_size_in = sizeof(context));
+
+	/* It fails if the device has gone. A sweep then finds the flows that still live. */
+	if (bpf_prog_test_run_opts(programs->sample_fd, &options))
+		for (size_t i = 0; i < count; i++)
+			programs->slots[i].found = 0;
+}

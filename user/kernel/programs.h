@@ -1,0 +1,42 @@
+/* The BPF programs and maps, loaded into the kernel. */
+#pragma once
+
+#include <stdint.h>
+
+#include "kernel/target.h"
+#include "policy.h"
+
+struct sockfit_bpf;
+
+struct programs {
+	struct sockfit_bpf *skeleton; /* owns everything below */
+	struct sample_slot *slots;    /* SAMPLE_BATCH of them, shared with the kernel */
+	struct host_state *host;      /* shared likewise */
+	int sockops_fd;
+	int sample_fd;
+	int sweep_link_fd;
+	int holders_link_fd;
+	int events_fd;
+	int counters_fd;
+	int cgroups_fd;
+	int policy_fd;
+	int tunings_fd;
+};
+
+/* Attaches to no cgroup. `tunings_fd` is an earlier agent's socket storage to carry on, or -1. */
+int programs_load(struct programs *programs, const struct target *target, bool tunes,
+		  int tunings_fd, struct error *error);
+void programs_unload(struct programs *programs);
+
+/* Returns once no program can still see the previous policy. */
+int programs_set_policy(const struct programs *programs, const union policy_cell *cells,
+			size_t count, struct error *error);
+uint64_t programs_counter(const struct programs *programs, enum counter counter);
+/* Fails with -ENOENT for a cgroup that the programs have not met lately. */
+int programs_cgroup(const struct programs *programs, uint64_t id, struct cgroup_entry *entry);
+
+/*
+ * Fills the first `count` slots from the calling thread's network namespace. Their flows must all
+ * be bound to `device`, or be unbound with `device` 0.
+ */
+void programs_sample(const struct programs *programs, size_t count, uint32_t device);
