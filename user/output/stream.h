@@ -3,20 +3,40 @@
 
 #include "base/options.h"
 #include "flow/observer.h"
+#include "flow/totals.h"
+#include "output/fields.h"
+#include "output/filter.h"
 
 struct stream;
+
+enum stream_format {
+	FORMAT_DEFAULT, /* a table on a terminal, else JSON */
+	FORMAT_JSON,
+	FORMAT_TABLE,
+	FORMAT_INFLUX,
+	FORMAT_CSV,
+	FORMAT_NONE,
+};
 
 /* All zeros gives the defaults. */
 struct stream_settings {
 	const char *output_file;
 	bool dry_run; /* adds `would_limit` */
-	bool once;    /* a single round: no table redraws, and no flow is hidden */
+	bool once;    /* a single round: no flow is hidden, and a slow reader is waited for */
+	enum stream_format format;
+	enum grouping by;
+	struct field_choice fields;
+	struct filter filter;
 };
 
 /* --format, --output-file, --fields, --port, --why, --active and --by. */
 extern const struct option_spec stream_options[];
 
-/* Opens the output. Starts no thread: the writer starts with the observer's `started`. */
+/*
+ * Opens the output. Starts no thread: the writer starts with the observer's `started`. Settings
+ * that contradict each other give -EINVAL. The last records can fail too, so ask the observer's
+ * `failure` once more after `stopped`.
+ */
 int stream_new(const struct stream_settings *settings, struct stream **stream, struct error *error);
 struct observer stream_observer(struct stream *stream);
 void stream_free(struct stream *stream);

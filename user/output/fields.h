@@ -1,0 +1,90 @@
+/* The one table of fields, from which every format, --fields and `sockfit fields` are made. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define MAX_CHOSEN_FIELDS 64
+
+enum record_type {
+	RECORD_STATUS,	/* made from a struct health */
+	RECORD_FLOW,	/* from a struct flow */
+	RECORD_CLOSE,	/* from a struct flow */
+	RECORD_SUMMARY, /* from a struct group */
+	RECORD_TYPE_COUNT,
+};
+
+enum field_scope {
+	IN_STATUS = 1 << RECORD_STATUS,
+	IN_FLOW = 1 << RECORD_FLOW,
+	IN_CLOSE = 1 << RECORD_CLOSE,
+	IN_SUMMARY = 1 << RECORD_SUMMARY,
+	IN_ALL = IN_STATUS | IN_FLOW | IN_CLOSE | IN_SUMMARY,
+	ONLY_DRY_RUN = 1 << 4,
+	ONLY_BY_CGROUP = 1 << 5,
+	ONLY_BY_RULE = 1 << 6,
+};
+
+/* How a value is stored, and when it is null. */
+enum field_kind {
+	FIELD_SECTION, /* not a field: a heading for those that follow */
+	FIELD_NULL,
+	FIELD_VERSION,
+	FIELD_TIME_US,
+	FIELD_TIME_NS,
+	FIELD_U16,
+	FIELD_U32,
+	FIELD_U32_OR_NULL,	/* 0 is null */
+	FIELD_U32_OR_UNLIMITED, /* 0x7fffffff and above are null */
+	FIELD_U64,
+	FIELD_U64_OR_UNKNOWN, /* all ones is null */
+	FIELD_AGE,
+	FIELD_RTT_VARIANCE, /* null while the RTT is */
+	FIELD_RATE,	    /* null without a verdict */
+	FIELD_BOOLEAN,
+	FIELD_TYPE, /* this kind and those below are text */
+	FIELD_TIME,
+	FIELD_HOST,
+	FIELD_ID,
+	FIELD_NAME,
+	FIELD_CHARS, /* 16 bytes, padded with NULs */
+	FIELD_ADDRESS,
+	FIELD_WORD,
+	FIELD_VERDICT, /* a word, or null without a verdict */
+};
+
+struct field {
+	const char *name; /* or the title of a section */
+	const char *unit;
+	const char *meaning; /* with literals between backquotes */
+	const struct text *words;
+	uint16_t offset;
+	uint8_t word_count;
+	uint8_t kind;
+	uint8_t scope; /* sections only */
+};
+
+/* Starts with a section, and ends with a row that has no name. */
+extern const struct field field_table[];
+extern const struct text record_type_words[RECORD_TYPE_COUNT];
+
+/* The names given to --fields, in order; none means all. */
+struct field_choice {
+	const char *names[MAX_CHOSEN_FIELDS];
+	unsigned int count;
+};
+
+static inline bool field_is_text(const struct field *field)
+{
+	return field->kind >= FIELD_TYPE;
+}
+
+/*
+ * The field after `field` (NULL: the first) among those of the records in `scope`. A field with an
+ * ONLY_ condition counts only if `scope` has that too.
+ */
+const struct field *field_next(const struct field *field, unsigned int scope);
+const struct field *field_find(const char *name, unsigned int scope);
+
+/* An option parser for a struct field_choice. Adds to earlier choices. */
+int field_choice_parse(const char *text, void *choice, struct error *error);

@@ -1,0 +1,121 @@
+#include "output/filter.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "output/list.h"
+
+/* Returns 0 for anything but a port. */
+static unsigned long read_port(const char **text)
+{
+	unsigned long port;
+	char *end;
+
+	if (!isdigit((unsigned char)**text))
+		return 0;
+	port = strtoul(*text, &end, 10);
+	*text = end;
+	return port <= UINT16_MAX ? port : 0;
+}
+
+static int add_ports(const char *item, void *context, struct error *error)
+{
+	struct filter *filter = context;
+	const char *rest = item;
+	unsigned long first = read_port(&rest);
+	unsigned long last = first;
+
+	if (*rest == '-') {
+		rest++;
+		last = read_port(&rest);
+	}
+	if (!first || last < first || *rest)
+		return error_set(error, -EINVAL,
+				 "'%s' is not a port from 1 to 65535, or a range such as 8000-8099",
+				 item);
+	for (unsigned long port = first; port <= last; port++)
+		filter->ports[port / 64] |= 1ULL << port % 64;
+	filter->by_port = true;
+	return 0;
+}
+
+int filter_parse_ports(const char *text, void *filter, struct error *error)
+{
+	return list_parse(text, add_ports, filter, error);
+}
+
+static uint16_t bit_of(const char *word, const struct text *words, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (strcasecmp(word, words[i].bytes) == 0)
+			return (uint16_t)(1U << i);
+	return 0;
+}
+
+static int add_verdict(const char *word, void *context, struct error *error)
+{
+	struct filter *filter = context;
+	uint16_t tx = bit_of(word, tx_limit_words, TX_LIMIT_COUNT);
+	uint16_t rx = bit_of(word, rx_limit_words, RX_LIMIT_COUNT);
+
+	if (!tx && !rx)
+		return error_set(
+			error, -EINVAL,
+			"'%s' is not a verdict; use idle, app, send-cap, sndbuf, peer-window, "
+			"zero-window, loss, path, stalled, reader, recv-cap, rcvbuf or upstream",
+			word);
+	if (tx == 1U << TX_IDLE) {
+		filter->idle = true;
+		return 0;
+	}
+	filter->tx_limits |= tx;
+	filter->rx_limits |= rx;
+	return 0;
+}
+
+int filter_parse_why(const char *text, void *filter, struct error *error)
+{
+	return list_parse(text, add_verdict, filter, error);
+}
+
+static bool has_port(const struct filter *filter, uint16_t port)
+{
+	return filter->ports[port / 64] >> port % 64 & 1;
+}
+
+static bool has_verdict(const struct filter *filter, const struct verdict *verdict)
+{
+	if (!verdict->known)
+		return false;
+	if (verdict->tx_limit == TX_IDLE && verdict->rx_limit == RX_IDLE)
+		return filter->idle;
+	return (filter->tx_limits >> verdict->tx_limit | filter->rx_limits >> verdict->rx_limit) &
+	       1;
+}
+
+static bool is_active(const struct flow *flow, const struct flow_gain *gain)
+{
+	if (flow->sample.send_queue || flow->sample.recv_queue)
+		return true;
+	/* The first gain of an adopted flow is its whole past. */
+	if (gain->first && !flow->opened_ns)
+		return flow->verdict.known &&
+		       (flow->verdict.tx_bytes_per_s || flow->verdict.rx_bytes_per_s);
+	/* A SYN or a FIN counts as a byte, except among those sent. */
+	return gain->sent_bytes || gain->acked_bytes > 2 || gain->received_bytes > 1 ||
+	       (gain->received_bytes && flow->sample.state == STATE_ESTABLISHED);
+}
+
+bool filter_keeps(const struct filter *filter, const struct flow *flow,
+		  const struct flow_gain *gain)
+{
+	if (filter->by_port && !has_port(filter, flow->id.local_port) &&
+	    !has_port(filter, flow->id.remote_port))
+		return false;
+	if ((filter->idle || filter->tx_limits || filter->rx_limits) &&
+	    !has_verdict(filter, &flow->verdict))
+		return false;
+	return !filter->active || is_active(flow, gain);
+}

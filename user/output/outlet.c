@@ -1,0 +1,121 @@
+#include "output/outlet.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+
+#define MIB (1024 * 1024UL)
+#define CONGESTED_BYTES MIB
+#define OPEN_FLAGS (O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY)
+
+/* A kind of line is refused once this much is queued. */
+static const size_t queue_limits[] = {
+	[LINE_SAMPLE] = 3 * MIB,
+	[LINE_CLOSE] = 3 * MIB + MIB / 2,
+	[LINE_OTHER] = 4 * MIB,
+};
+
+static bool is_fresh(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) || !S_ISREG(status.st_mode) || !status.st_size;
+}
+
+int outlet_open(struct outlet *outlet, const char *path, bool *fresh, struct error *error)
+{
+	int fd = path ? open(path, OPEN_FLAGS, 0666) : STDOUT_FILENO;
+
+	if (fd < 0)
+		return error_set(
+			error, -errno,
+			"cannot open %s: %m; give --output-file a file in a directory that "
+			"exists and can be written",
+			path);
+	*fresh = is_fresh(fd);
+	*outlet = (struct outlet){ .writer = writer_new(fd, path), .path = path, .fd = fd };
+	if (!outlet->writer)
+		return error_set(error, -errno, "cannot set up the output: %m");
+	return 0;
+}
+
+static bool is_same_file(int fd, const char *path)
+{
+	struct stat open;
+	struct stat named;
+
+	return fstat(fd, &open) == 0 && stat(path, &named) == 0 && open.st_dev == named.st_dev &&
+	       open.st_ino == named.st_ino;
+}
+
+bool outlet_reopen(struct outlet *outlet)
+{
+	AUTO_CLOSE int fd = -1;
+	bool fresh;
+
+	if (!outlet->path || is_same_file(outlet->fd, outlet->path))
+		return false;
+	/* The path may be a FIFO by now, whose opening must not block the agent. */
+	fd = open(outlet->path, OPEN_FLAGS | O_NONBLOCK, 0666);
+	fresh = fd >= 0 && is_fresh(fd);
+	if (fd < 0 || writer_switch(outlet->writer, fd)) {
+		log_warning("cannot reopen %s: %m; records still go to the file that was open",
+			    outlet->path);
+		return false;
+	}
+	outlet->fd = take_fd(&fd);
+	return fresh;
+}
+
+void outlet_close(struct outlet *outlet)
+{
+	writer_free(take_pointer(outlet->writer));
+}
+
+bool outlet_congested(const struct outlet *outlet)
+{
+	return writer_queued(outlet->writer) > CONGESTED_BYTES;
+}
+
+bool outlet_has_room(const struct outlet *outlet, enum line_kind kind)
+{
+	return writer_queued(outlet->writer) < queue_limits[kind];
+}
+
+char *outlet_reserve(struct outlet *outlet, enum line_kind kind)
+{
+	char *out = outlet_has_room(outlet, kind) ? writer_reserve(outlet->writer) : NULL;
+
+	if (!out)
+		outlet->lost.of[kind]++;
+	return out;
+}
+
+static const char *remedy_for(int code)
+{
+	switch (-code) {
+	case ENOSPC:
+	case EDQUOT:
+		return "free some space, or write elsewhere with --output-file";
+	case EFBIG:
+		return "rotate the file and send SIGHUP before it grows this large, or raise "
+		       "`ulimit -f`";
+	default:
+		return "write elsewhere with --output-file, or nowhere with --format none";
+	}
+}
+
+int outlet_failure(struct outlet *outlet)
+{
+	int code = writer_error(outlet->writer);
+
+	if (code && code != -EPIPE && !outlet->error_logged) {
+		outlet->error_logged = true;
+		log_error(code, "cannot write to %s: %s; %s", outlet->path ?: "stdout",
+			  strerror(-code), remedy_for(code));
+	}
+	return code;
+}

@@ -1,0 +1,391 @@
+#include "output/stream.h"
+
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "output/backlog.h"
+#include "output/grid.h"
+#include "output/table.h"
+
+#define MAX_SUMMARIES 2048
+/* A reader that takes nothing for this long no longer holds rounds up. */
+#define STALL_NS (500 * NS_PER_MS)
+/* Kept back from the deadline, so that a slow reader still gets the last status. */
+#define LAST_STATUS_NS (150 * NS_PER_MS)
+#define LOSS_REPORT_NS (10 * NS_PER_S)
+#define PLAN_UNSAMPLED_CLOSE RECORD_TYPE_COUNT
+
+_Static_assert(PLAN_LINE_SIZE + PLAN_MAX_STEPS * (GRID_WIDEST_PADDING + 1) <= WRITER_LINE_SIZE,
+	       "a line fits, also when a table pads it");
+
+struct stream {
+	struct stream_settings settings;
+	struct outlet outlet;
+	struct stamp stamp;
+	struct backlog backlog;
+	struct table *table;   /* with --format table */
+	struct totals *totals; /* with --by */
+	bool header_due;
+	bool started;
+	bool closed_since_round;
+	uint64_t losses_reported;
+	uint64_t losses_reported_ns;
+	struct plan plans[RECORD_TYPE_COUNT + 1];
+};
+
+static void write_record(struct stream *self, int plan, enum line_kind kind, const void *source,
+			 uint64_t ns)
+{
+	char *out = outlet_reserve(&self->outlet, kind);
+
+	if (!out)
+		return;
+	stamp_set(&self->stamp, ns);
+	writer_commit(self->outlet.writer,
+		      plan_write(&self->plans[plan], out, source, &self->stamp), kind);
+}
+
+static void write_close(struct stream *self, const struct flow *flow)
+{
+	write_record(self, flow->final || flow->sample.mss ? RECORD_CLOSE : PLAN_UNSAMPLED_CLOSE,
+		     LINE_CLOSE, flow, flow->sampled_ns);
+}
+
+static void write_header(struct stream *self)
+{
+	const struct plan *plan = &self->plans[self->totals ? RECORD_SUMMARY : RECORD_FLOW];
+	char *out =
+		self->settings.format == FORMAT_CSV ? writer_reserve(self->outlet.writer) : NULL;
+
+	if (out)
+		writer_commit(self->outlet.writer, plan_write_header(plan, out), LINE_OTHER);
+}
+
+static void write_status(struct stream *self, const struct health *health)
+{
+	if (self->settings.format == FORMAT_JSON || self->settings.format == FORMAT_INFLUX)
+		write_record(self, RECORD_STATUS, LINE_OTHER, health, monotonic_ns());
+	writer_flush(self->outlet.writer);
+}
+
+static void write_summaries(struct stream *self)
+{
+	uint64_t now = monotonic_ns();
+
+	if (self->table) {
+		table_add_groups(self->table, self->totals);
+		return;
+	}
+	for (const struct group *group = totals_first(self->totals); group; group = group->next)
+		write_record(self, RECORD_SUMMARY, LINE_SAMPLE, group, now);
+}
+
+static void drain_backlog(struct stream *self)
+{
+	while (self->backlog.count && outlet_has_room(&self->outlet, LINE_CLOSE)) {
+		write_close(self, backlog_peek(&self->backlog));
+		backlog_pop(&self->backlog);
+	}
+}
+
+/* Not every format has a status record, and the reader may never get to see it. */
+static void report_losses(struct stream *self, const struct health *health, bool last)
+{
+	uint64_t losses = health->lost_closes + health->skipped_samples;
+	uint64_t now = monotonic_ns();
+
+	if (losses == self->losses_reported ||
+	    (!last && self->losses_reported && now - self->losses_reported_ns < LOSS_REPORT_NS))
+		return;
+	self->losses_reported = losses;
+	self->losses_reported_ns = now;
+	log_warning(
+		"records were not read in time: %" PRIu64 " closes lost and %" PRIu64
+		" samples skipped %s; read faster, or ask for less with --interval, --fields or "
+		"--by",
+		health->lost_closes, health->skipped_samples, last ? "in all" : "so far");
+}
+
+static void started(void *context, const struct health *health)
+{
+	struct stream *self = context;
+
+	self->started = true;
+	if (writer_start(self->outlet.writer))
+		return;
+	stamp_sync(&self->stamp);
+	if (self->header_due)
+		write_header(self);
+	write_status(self, health);
+}
+
+static void round_began(void *context)
+{
+	struct stream *self = context;
+
+	stamp_sync(&self->stamp);
+	if (self->totals)
+		totals_begin_round(self->totals, monotonic_ns());
+}
+
+static void flow_sampled(void *context, const struct flow *flow, const struct flow_gain *gain)
+{
+	struct stream *self = context;
+
+	if (self->totals)
+		totals_add_sample(self->totals, flow, gain);
+	else if (!filter_keeps(&self->settings.filter, flow, gain))
+		return;
+	else if (self->table)
+		table_add_flow(self->table, flow, false);
+	else if (self->backlog.count)
+		self->outlet.lost.of[LINE_SAMPLE]++;
+	else
+		write_record(self, RECORD_FLOW, LINE_SAMPLE, flow, flow->sampled_ns);
+}
+
+static void queue_close(struct stream *self, const struct flow *flow)
+{
+	drain_backlog(self);
+	if (!self->backlog.count && outlet_has_room(&self->outlet, LINE_CLOSE))
+		write_close(self, flow);
+	else if (!backlog_push(&self->backlog, flow))
+		self->outlet.lost.of[LINE_CLOSE]++;
+}
+
+static void flow_closed(void *context, const struct flow *flow, const struct flow_gain *gain)
+{
+	struct stream *self = context;
+
+	self->closed_since_round = true;
+	if (self->totals)
+		totals_add_close(self->totals, flow, gain);
+	else if (!filter_keeps(&self->settings.filter, flow, gain))
+		return;
+	else if (self->table)
+		table_add_flow(self->table, flow, true);
+	else
+		queue_close(self, flow);
+}
+
+static void round_ended(void *context, const struct health *health)
+{
+	struct stream *self = context;
+
+	self->closed_since_round = false;
+	if (self->totals) {
+		totals_end_round(self->totals, monotonic_ns());
+		write_summaries(self);
+	}
+	if (self->table)
+		table_end_round(self->table, health, false);
+	if (self->settings.format == FORMAT_CSV)
+		writer_probe(self->outlet.writer);
+	write_status(self, health);
+	report_losses(self, health, false);
+}
+
+static void tick(void *context)
+{
+	struct stream *self = context;
+
+	drain_backlog(self);
+	writer_flush(self->outlet.writer);
+}
+
+static bool congested(void *context)
+{
+	struct stream *self = context;
+
+	if (!self->backlog.count && !outlet_congested(&self->outlet))
+		return false;
+	tick(self);
+	return !writer_error(self->outlet.writer) &&
+	       (self->settings.once || !writer_stalled(self->outlet.writer, STALL_NS));
+}
+
+static void add_losses(void *context, struct health *health)
+{
+	const struct stream *self = context;
+
+	health->lost_closes += self->outlet.lost.of[LINE_CLOSE];
+	health->skipped_samples += self->outlet.lost.of[LINE_SAMPLE];
+}
+
+static int failure(void *context)
+{
+	struct stream *self = context;
+
+	return outlet_failure(&self->outlet);
+}
+
+static void reopen(void *context)
+{
+	struct stream *self = context;
+
+	if (outlet_reopen(&self->outlet))
+		write_header(self);
+}
+
+/* What the reader has not taken by the deadline is lost. */
+static void drain_until(struct stream *self, uint64_t deadline_ns)
+{
+	struct writer *writer = self->outlet.writer;
+
+	do
+		drain_backlog(self);
+	while (self->backlog.count && monotonic_ns() < deadline_ns &&
+	       writer_wait(writer, writer_queued(writer) / 2, deadline_ns));
+	writer_wait(writer, 0, deadline_ns);
+	writer_discard(writer, &self->outlet.lost);
+	self->outlet.lost.of[LINE_CLOSE] += backlog_clear(&self->backlog);
+}
+
+static void stopped(void *context, const struct health *health, uint64_t deadline_ns)
+{
+	struct stream *self = context;
+	struct line_counts before = self->outlet.lost;
+	struct health last = *health;
+
+	if (!self->started)
+		return;
+	if (self->totals && self->closed_since_round && !self->settings.once)
+		write_summaries(self);
+	if (self->table)
+		table_end_round(self->table, health, true);
+	drain_until(self, deadline_ns > LAST_STATUS_NS ? deadline_ns - LAST_STATUS_NS : 0);
+	last.lost_closes += self->outlet.lost.of[LINE_CLOSE] - before.of[LINE_CLOSE];
+	last.skipped_samples += self->outlet.lost.of[LINE_SAMPLE] - before.of[LINE_SAMPLE];
+	write_status(self, &last);
+	writer_wait(self->outlet.writer, 0, deadline_ns);
+	writer_discard(self->outlet.writer, &self->outlet.lost);
+	if (!outlet_failure(&self->outlet))
+		report_losses(self, &last, true);
+}
+
+struct observer stream_observer(struct stream *stream)
+{
+	if (stream->settings.format == FORMAT_NONE)
+		return (struct observer){ 0 };
+	return (struct observer){
+		.self = stream,
+		.started = started,
+		.round_began = round_began,
+		.flow_sampled = flow_sampled,
+		.flow_closed = flow_closed,
+		.round_ended = round_ended,
+		.congested = congested,
+		.tick = tick,
+		.add_losses = add_losses,
+		.failure = failure,
+		.reopen = reopen,
+		.stopped = stopped,
+	};
+}
+
+static unsigned int conditions_of(const struct stream_settings *settings)
+{
+	return (settings->dry_run ? ONLY_DRY_RUN : 0) |
+	       (settings->by == BY_CGROUP ? ONLY_BY_CGROUP : 0) |
+	       (settings->by == BY_RULE ? ONLY_BY_RULE : 0);
+}
+
+static int check_settings(const struct stream_settings *settings, struct error *error)
+{
+	unsigned int scope = (settings->by ? IN_SUMMARY : IN_FLOW | IN_CLOSE) |
+			     conditions_of(settings) | ONLY_DRY_RUN;
+
+	for (unsigned int i = 0; i < settings->fields.count; i++)
+		if (!field_find(settings->fields.names[i], scope))
+			return error_set(error, -EINVAL,
+					 "--fields: '%s' is not a field of %s records; `sockfit "
+					 "fields` shows which records have it",
+					 settings->fields.names[i],
+					 settings->by ? "these summary" : "flow or close");
+	if (settings->format == FORMAT_NONE && settings->output_file)
+		return error_set(error, -EINVAL,
+				 "--format none writes no records; leave it or --output-file out");
+	return 0;
+}
+
+static void compile_plans(struct stream *self)
+{
+	static const enum dialect dialects[] = {
+		[FORMAT_JSON] = DIALECT_JSON,
+		[FORMAT_TABLE] = DIALECT_CELLS,
+		[FORMAT_INFLUX] = DIALECT_INFLUX,
+		[FORMAT_CSV] = DIALECT_CSV,
+	};
+	char host[PLAN_HOST_LENGTH + 1] = "";
+
+	(void)gethostname(host, sizeof(host));
+	for (size_t i = 0; i < ARRAY_SIZE(self->plans); i++)
+		plan_compile(&self->plans[i],
+			     &(struct plan_request){
+				     .dialect = dialects[self->settings.format],
+				     .type = i == PLAN_UNSAMPLED_CLOSE ? RECORD_CLOSE : i,
+				     .conditions = conditions_of(&self->settings),
+				     .choice = &self->settings.fields,
+				     .host = host,
+				     .unsampled = i == PLAN_UNSAMPLED_CLOSE,
+			     });
+}
+
+static int set_up(struct stream *self, struct error *error)
+{
+	struct stream_settings *settings = &self->settings;
+	int result = outlet_open(&self->outlet, settings->output_file, &self->header_due, error);
+	bool terminal = !result && isatty(self->outlet.fd);
+
+	if (result)
+		return result;
+	if (settings->format == FORMAT_DEFAULT)
+		settings->format = terminal ? FORMAT_TABLE : FORMAT_JSON;
+	compile_plans(self);
+	if (settings->format == FORMAT_TABLE)
+		self->table = table_new(&(struct table_settings){
+			.outlet = &self->outlet,
+			.stamp = &self->stamp,
+			.plans = settings->fields.count ? self->plans : NULL,
+			.brief = terminal && !settings->once && !settings->filter.idle,
+		});
+	if (settings->by)
+		self->totals = totals_new(&(struct totals_settings){ .by = settings->by,
+								     .max_groups = MAX_SUMMARIES });
+	if ((settings->format == FORMAT_TABLE && !self->table) || (settings->by && !self->totals))
+		return error_set(error, -ENOMEM, "out of memory");
+	return 0;
+}
+
+int stream_new(const struct stream_settings *settings, struct stream **stream, struct error *error)
+{
+	int result = check_settings(settings, error);
+	struct stream *self;
+
+	*stream = NULL;
+	if (result)
+		return result;
+	self = calloc(1, sizeof(*self));
+	if (!self)
+		return error_set(error, -ENOMEM, "out of memory");
+	self->settings = *settings;
+	result = settings->format == FORMAT_NONE ? 0 : set_up(self, error);
+	if (result)
+		stream_free(self);
+	else
+		*stream = self;
+	return result;
+}
+
+void stream_free(struct stream *stream)
+{
+	if (!stream)
+		return;
+	table_free(stream->table);
+	totals_free(stream->totals);
+	backlog_clear(&stream->backlog);
+	outlet_close(&stream->outlet);
+	free(stream);
+}

@@ -1,0 +1,60 @@
+#include <strings.h>
+
+#include "base/cleanup.h"
+#include "output/stream.h"
+
+static int parse_format(const char *text, void *field, struct error *error)
+{
+	static const char *const names[] = {
+		[FORMAT_JSON] = "json", [FORMAT_TABLE] = "table", [FORMAT_INFLUX] = "influx",
+		[FORMAT_CSV] = "csv",	[FORMAT_NONE] = "none",
+	};
+
+	for (size_t format = FORMAT_JSON; format < ARRAY_SIZE(names); format++) {
+		if (strcasecmp(text, names[format]) == 0) {
+			*(enum stream_format *)field = format;
+			return 0;
+		}
+	}
+	return error_set(error, -EINVAL,
+			 "'%s' is not a format; use json, table, influx, csv or none (a file is "
+			 "named with --output-file)",
+			 text);
+}
+
+static int parse_grouping(const char *text, void *field, struct error *error)
+{
+	if (strcasecmp(text, "cgroup") == 0)
+		*(enum grouping *)field = BY_CGROUP;
+	else if (strcasecmp(text, "rule") == 0)
+		*(enum grouping *)field = BY_RULE;
+	else
+		return error_set(error, -EINVAL, "cannot group by '%s'; use cgroup or rule", text);
+	return 0;
+}
+
+#define AT(member) offsetof(struct stream_settings, member)
+
+const struct option_spec stream_options[] = {
+	{ "format", 'o', "FORMAT", "json table influx csv none",
+	  "json, table, influx, csv or none (default: table on a terminal, else json)",
+	  parse_format, AT(format) },
+	{ "output-file", 0, "FILE", NULL, "Append records to FILE, not stdout; SIGHUP reopens it",
+	  option_string, AT(output_file) },
+	{ "fields", 0, "LIST", NULL, "Write only these fields; `sockfit fields` lists them",
+	  field_choice_parse, AT(fields) },
+	{ "port", 0, "LIST", NULL,
+	  "Keep flows with one of these local or remote ports, such as 443,8000-8099",
+	  filter_parse_ports, AT(filter) },
+	{ "why", 0, "LIST",
+	  "idle app send-cap sndbuf peer-window zero-window loss path stalled reader recv-cap "
+	  "rcvbuf upstream",
+	  "Keep flows with one of these verdicts, such as send-cap,recv-cap", filter_parse_why,
+	  AT(filter) },
+	{ "active", 0, NULL, NULL, "Keep flows that moved data since the last sample, or hold some",
+	  option_flag, AT(filter.active) },
+	{ "by", 0, "GROUP", "cgroup rule",
+	  "Write a summary for each cgroup or rule in place of flow and close records",
+	  parse_grouping, AT(by) },
+	{ 0 },
+};
