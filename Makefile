@@ -23,7 +23,7 @@ PACKAGE_FLAGS := $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 USER_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -pthread -lm
 # A distribution's CFLAGS stay away from BPF, which has no stack protector.
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Iinclude -Wall -Wextra $(WERROR) \
-	-ffile-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-ffile-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 USER_SOURCES := $(wildcard user/*.c user/*/*.c)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)

@@ -1,0 +1,65 @@
+# bash completion for sockfit(1)
+
+# Fills the caller's variables for the verb $1. An option maps to flag, text, file, or its choices.
+_sockfit_tables() {
+	# begin generated bash (make generate)
+	verbs='fields'
+	case $1 in
+	fields)
+		operand='' takes_command=no
+		options+=(
+			[--markdown]='flag'
+		) ;;
+	esac
+	# end generated
+}
+
+# Running services, and paths below the cgroup2 mount.
+_sockfit_targets() {
+	local mount directory
+	mount=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/mounts)
+	if [[ $cur == /* || -z $mount ]]; then
+		_filedir -d
+		return
+	fi
+	for directory in "$mount/$cur"*/; do
+		[[ ! -d $directory ]] || COMPREPLY+=("${directory#"$mount/"}")
+	done
+	for directory in "$mount/system.slice/$cur"*.service; do
+		[[ $cur == */* || ! -d $directory ]] || COMPREPLY+=("${directory##*/}")
+	done
+	# Unit names hold backslashes, which this has the shell quote.
+	compopt -o filenames 2>/dev/null
+	[[ ${COMPREPLY[0]-} != */ ]] || compopt -o nospace 2>/dev/null
+}
+
+_sockfit_words() {
+	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$cur")
+}
+
+_sockfit() {
+	local cur prev words cword verbs operand='' takes_command=no index
+	local -A options=([--help]=flag)
+	_init_completion -s || return
+	_sockfit_tables "${words[1]}"
+
+	if ((cword == 1)); then
+		_sockfit_words "$verbs --help --version"
+		return
+	fi
+	for ((index = 2; index < COMP_CWORD; index++)); do
+		if [[ ${COMP_WORDS[index]} == -- && $takes_command == yes ]]; then
+			_command_offset $((index + 1))
+			return
+		fi
+	done
+	case ${options[${prev:-none}]-flag}:$cur:$operand in
+	flag:-*) _sockfit_words "${!options[*]}" ;;
+	flag:*:target) _sockfit_targets ;;
+	flag:*:file | file:*) _filedir ;;
+	flag:* | text:*) ;;
+	*) _sockfit_words "${options[$prev]}" ;;
+	esac
+}
+
+complete -F _sockfit sockfit

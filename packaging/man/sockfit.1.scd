@@ -1,0 +1,531 @@
+sockfit(1)
+
+# NAME
+
+sockfit - align the TCP MSS, cap socket buffers and stream the flows of a cgroup
+
+# SYNOPSIS
+
+; begin generated synopsis (make generate)
+*sockfit fields* \[--markdown]
+; end generated
+
+# DESCRIPTION
+
+*sockfit* attaches eBPF programs to one cgroup. It sets the payload of a full
+TCP segment to a multiple of 8192 bytes, caps how much each connection keeps in
+flight and how large a window it offers, and reports every connection with the
+reason that it is not faster. Applications need no change or restart, and no
+sysctl is written.
+
+It needs root, cgroup v2, and Linux 6.1 or later with BTF. *sockfit check* says
+whether a host will do.
+
+stdout carries data only, in whole lines. Messages go to stderr.
+
+# COMMANDS
+
+; begin generated commands (make generate)
+*fields*
+	List every field of the records, with its unit and meaning.
+
+; end generated
+
+With *--* _CMD_, *run* and *watch* start the command in a fresh cgroup. Its
+stdout goes to stderr unless *--output-file* is given, signals are passed on to
+it, and its exit status becomes that of *sockfit*.
+
+# TARGET
+
+A target is a cgroup v2 directory. It covers its descendants, in every network
+namespace. Name it by its path, by its path from the cgroup2 mount, by its
+systemd unit (*nginx* or *nginx.service*), or with *--pid*, *--container* or
+*--pod*. There is no default.
+
+A socket belongs to the cgroup that created it. The listener of a
+socket-activated service was created by systemd, and so is outside the service.
+
+# POLICY
+
+With none of *--mss*, *--send-cap*, *--recv-cap* and *--config*, *run* sets all
+three to *auto*. With any of them, only what is named changes. For rules by
+service, address or port, see *sockfit.conf*(5).
+
+## MSS
+
+An outgoing connection gets the largest multiple of 8192 that its route carries,
+up to the number given (*auto*: 24576). A listener cannot see the path, so it
+gets the number given (*auto*: 8192). A path too small for 8192 is left alone.
+The MSS is never raised, and an application's own value stands. TCP settles the
+MSS in the handshake, so an established connection keeps the one it has.
+
+## Caps
+
+A cap is a ceiling: autotuning goes on below it, and an application can ask for
+less but not for more. Throughput is at most cap / RTT. A cap above the kernel's
+own limits lifts flows up to the cap, within *--lift-budget*. *auto* gives each
+flow what its bandwidth and RTT need, up to 64M.
+
+A _SIZE_ runs from 32K to 1G, such as *262144*, *256K* or *1.5M*. Every suffix is
+a power of 1024.
+
+# OPTIONS
+
+Every command takes *-h* or *--help*. *sockfit --version* prints the version.
+
+; begin generated options (make generate)
+## Options (fields)
+
+*--markdown*
+	Print Markdown tables.
+
+; end generated
+
+# RECORDS
+
+A *status* record comes first, after every round of samples, and last. Each
+round has a *flow* record for every open connection or, with *--by*, a *summary*
+for every group. Each connection that ends, however short, gets one *close*.
+
+Counters are cumulative. What is unknown or unlimited is null, never 0. Later
+versions add fields and values, so readers should ignore those they do not know.
+
+; begin generated fields (make generate)
+## Every record
+
+*v*
+	Version of the record format: 1.
+
+*type*
+	*status*, *flow*, *close* or *summary*.
+
+*time*
+	When it was measured: RFC 3339, UTC.
+
+*ts\_us* (us)
+	The same time, since 1970.
+
+*host*
+	Host name.
+
+## Identity
+
+*flow\_id*
+	Socket cookie, as a string: the same across restarts of sockfit, unique until reboot.
+
+*cgroup*
+	Cgroup that created the socket, from the cgroup2 root.
+
+*netns*
+	Inode number of the network namespace.
+
+*pid*
+	Process that connected or listened; for an adopted socket, one that holds it.
+
+*comm*
+	Name of that process.
+
+*role*
+	*client* or *server*.
+
+*state*
+	TCP state, such as *established*, *close-wait* or *fin-wait-1*.
+
+*local\_addr*
+	Local address; mapped IPv4 prints as IPv4.
+
+*local\_port*
+	Local port.
+
+*remote\_addr*
+	Address of the peer.
+
+*remote\_port*
+	Port of the peer.
+
+*age\_us* (us)
+	Time since the handshake; null for an adopted socket.
+
+## Path
+
+*cc*
+	Congestion control.
+
+*mss\_bytes* (bytes)
+	Payload of a full segment that we send.
+
+*pmtu\_bytes* (bytes)
+	Path MTU.
+
+*cwnd\_segs* (segments)
+	Congestion window.
+
+*ssthresh\_segs* (segments)
+	Slow-start threshold; null while there is none.
+
+*unacked\_segs* (segments)
+	Sent and not yet acknowledged.
+
+*srtt\_us* (us)
+	Smoothed round-trip time.
+
+*rttvar\_us* (us)
+	Variation of the round-trip time.
+
+*min\_rtt\_us* (us)
+	Lowest recent round-trip time.
+
+*rcv\_rtt\_us* (us)
+	Round-trip time as the receiving side estimates it.
+
+*snd\_wnd\_bytes* (bytes)
+	Window that the peer offers.
+
+*rcv\_wnd\_bytes* (bytes)
+	Window that we offer.
+
+## Buffers
+
+*send\_queue\_bytes* (bytes)
+	Written and not yet acknowledged (Send-Q of *ss*).
+
+*notsent\_bytes* (bytes)
+	Written and not yet sent.
+
+*send\_mem\_bytes* (bytes)
+	Memory of the send queue (*w* of *ss -m*).
+
+*sndbuf\_bytes* (bytes)
+	Limit on that memory (*tb*).
+
+*recv\_queue\_bytes* (bytes)
+	Received and not yet read (Recv-Q).
+
+*recv\_mem\_bytes* (bytes)
+	Memory of the receive queue (*r*).
+
+*rcvbuf\_bytes* (bytes)
+	Limit on that memory (*rb*).
+
+## Counters
+
+*sent\_bytes* (bytes)
+	Payload sent, retransmissions included.
+
+*acked\_bytes* (bytes)
+	Acknowledged by the peer; a SYN or FIN can count as one.
+
+*received\_bytes* (bytes)
+	Received in order; a FIN counts as one.
+
+*retrans\_bytes* (bytes)
+	Payload retransmitted.
+
+*busy\_us* (us)
+	Time with data to send or in flight.
+
+*rwnd\_limited\_us* (us)
+	Time held back by the peer's window.
+
+*sndbuf\_limited\_us* (us)
+	Time held back by the send buffer.
+
+*drops* (packets)
+	Dropped by the socket (*d* of *ss -m*).
+
+## Verdict
+
+*tx\_bytes\_per\_s* (bytes/s)
+	Sending rate between the last two samples.
+
+*rx\_bytes\_per\_s* (bytes/s)
+	Receiving rate between the last two samples.
+
+*tx\_limit*
+	Why it sent no faster: *idle*, *app*, *send-cap*, *sndbuf*, *peer-window*, *zero-window*, *loss*, *path* or *stalled*.
+
+*rx\_limit*
+	Why it received no faster: *idle*, *reader*, *recv-cap*, *rcvbuf* or *upstream*.
+
+## Policy
+
+*rule*
+	Rule that matched; null without one.
+
+*mss\_status*
+	*aligned*, *off*, *path-too-small*, *peer-smaller*, *options*, *app-set*, *mptcp*, *pre-existing*, *failed* or *dry-run*.
+
+*send\_cap\_bytes* (bytes)
+	Most payload in flight; null without a cap.
+
+*send\_cap\_status*
+	*held*, *off*, *rate-only*, *kernel-limit*, *pending*, *failed* or *dry-run*.
+
+*recv\_cap\_bytes* (bytes)
+	Largest window offered; null without a cap.
+
+*recv\_cap\_status*
+	The same words as *send\_cap\_status*.
+
+## Dry run
+
+*would\_limit*
+	Which caps would slow the flow: *send*, *recv*, *both* or null.
+
+## Close
+
+*close\_reason*
+	*fin*, *reset*, *timeout* or *unknown*.
+
+*final*
+	False if the counters are those of the last sample.
+
+## Status
+
+*attached*
+	Whether sockfit is attached to its target.
+
+*flows* (flows)
+	Open connections that are tracked.
+
+*untracked\_flows* (flows)
+	Connections that found no room in the flow table.
+
+*lost\_closes* (records)
+	*close* records lost so far.
+
+*skipped\_samples* (records)
+	*flow* and *summary* records skipped so far.
+
+*apply\_errors*
+	Settings that the kernel refused so far.
+
+*reattaches*
+	Times that sockfit had to attach again.
+
+*skipped\_rounds*
+	Rounds skipped so far because the one before overran.
+
+*lifted\_bytes* (bytes)
+	Share of *--lift-budget* in use.
+
+## Summary by cgroup
+
+*cgroup*
+	The group; *(other)* for all those past the limit.
+
+## Summary by rule
+
+*rule*
+	The group; null for flows that no rule matched.
+
+## Summary
+
+*flows* (flows)
+	Open connections.
+
+*opens* (flows)
+	Connections seen so far, adopted ones included.
+
+*closes* (flows)
+	Connections closed so far.
+
+*mem\_bytes* (bytes)
+	Socket memory: both queues, and what is reserved for them.
+
+*send\_queue\_bytes* (bytes)
+	Sum over open flows.
+
+*notsent\_bytes* (bytes)
+	Sum over open flows.
+
+*send\_mem\_bytes* (bytes)
+	Sum over open flows.
+
+*recv\_queue\_bytes* (bytes)
+	Sum over open flows.
+
+*recv\_mem\_bytes* (bytes)
+	Sum over open flows.
+
+*sent\_bytes* (bytes)
+	Sum over open and closed flows.
+
+*acked\_bytes* (bytes)
+	Sum over open and closed flows.
+
+*received\_bytes* (bytes)
+	Sum over open and closed flows.
+
+*retrans\_bytes* (bytes)
+	Sum over open and closed flows.
+
+*busy\_us* (us)
+	Sum over open and closed flows.
+
+*rwnd\_limited\_us* (us)
+	Sum over open and closed flows.
+
+*sndbuf\_limited\_us* (us)
+	Sum over open and closed flows.
+
+*drops* (packets)
+	Sum over open and closed flows.
+
+*tx\_bytes\_per\_s* (bytes/s)
+	Sending rate in the last interval, closed flows included.
+
+*rx\_bytes\_per\_s* (bytes/s)
+	Receiving rate in the last interval, closed flows included.
+
+*srtt\_p50\_us* (us)
+	Median *srtt\_us* of the flows of the last interval, to within 7%.
+
+*srtt\_p90\_us* (us)
+	Its 90th percentile.
+
+*srtt\_p99\_us* (us)
+	Its 99th percentile.
+
+*tx\_idle\_flows* (flows)
+	Open flows whose *tx\_limit* is *idle*.
+
+*tx\_app\_flows* (flows)
+	Open flows whose *tx\_limit* is *app*.
+
+*tx\_send\_cap\_flows* (flows)
+	Open flows whose *tx\_limit* is *send-cap*.
+
+*tx\_sndbuf\_flows* (flows)
+	Open flows whose *tx\_limit* is *sndbuf*.
+
+*tx\_peer\_window\_flows* (flows)
+	Open flows whose *tx\_limit* is *peer-window*.
+
+*tx\_zero\_window\_flows* (flows)
+	Open flows whose *tx\_limit* is *zero-window*.
+
+*tx\_loss\_flows* (flows)
+	Open flows whose *tx\_limit* is *loss*.
+
+*tx\_path\_flows* (flows)
+	Open flows whose *tx\_limit* is *path*.
+
+*tx\_stalled\_flows* (flows)
+	Open flows whose *tx\_limit* is *stalled*.
+
+*rx\_idle\_flows* (flows)
+	Open flows whose *rx\_limit* is *idle*.
+
+*rx\_reader\_flows* (flows)
+	Open flows whose *rx\_limit* is *reader*.
+
+*rx\_recv\_cap\_flows* (flows)
+	Open flows whose *rx\_limit* is *recv-cap*.
+
+*rx\_rcvbuf\_flows* (flows)
+	Open flows whose *rx\_limit* is *rcvbuf*.
+
+*rx\_upstream\_flows* (flows)
+	Open flows whose *rx\_limit* is *upstream*.
+
+*mss\_off\_flows* (flows)
+	Open flows whose *mss\_status* is *off*.
+
+*mss\_aligned\_flows* (flows)
+	Open flows whose *mss\_status* is *aligned*.
+
+*mss\_path\_too\_small\_flows* (flows)
+	Open flows whose *mss\_status* is *path-too-small*.
+
+*mss\_peer\_smaller\_flows* (flows)
+	Open flows whose *mss\_status* is *peer-smaller*.
+
+*mss\_options\_flows* (flows)
+	Open flows whose *mss\_status* is *options*.
+
+*mss\_app\_set\_flows* (flows)
+	Open flows whose *mss\_status* is *app-set*.
+
+*mss\_mptcp\_flows* (flows)
+	Open flows whose *mss\_status* is *mptcp*.
+
+*mss\_pre\_existing\_flows* (flows)
+	Open flows whose *mss\_status* is *pre-existing*.
+
+*mss\_failed\_flows* (flows)
+	Open flows whose *mss\_status* is *failed*.
+
+*mss\_dry\_run\_flows* (flows)
+	Open flows whose *mss\_status* is *dry-run*.
+
+; end generated
+
+# SIGNALS
+
+*SIGINT*, *SIGTERM*
+	Detach, undo the caps, write the last records and exit. With *--keep* the
+	tuning stays until the next *run* takes it over or *release* ends it.
+
+*SIGHUP*
+	Reread the config file, and reopen *--output-file*.
+
+# THE SERVICE
+
+*sockfit.service* runs *sockfit run --keep* with _/etc/sockfit/sockfit.conf_.
+
+*systemctl reload sockfit*
+	Put edited rules in force. If they have an error, the command fails and the
+	old rules stay.
+
+*systemctl restart sockfit*
+	Replace the agent, with no gap in the tuning. A new *target* or new options
+	need this.
+
+*systemctl stop sockfit*
+	End the tuning and undo the caps. The same happens when the service fails
+	for good.
+
+# FILES
+
+_/etc/sockfit/sockfit.conf_
+	The service's target and rules.
+
+_/etc/default/sockfit_
+	More options for the service, in *SOCKFIT_OPTIONS*.
+
+_/run/sockfit/_, _/sys/fs/bpf/sockfit/_
+	Control sockets, state, and pinned programs and maps. Use *release* to
+	remove them: deleting them by hand undoes no cap.
+
+# EXIT STATUS
+
+*0*
+	Success.
+
+*1*
+	A failure; the message gives its cause and remedy. If an undo was
+	incomplete, *sockfit release* finishes it.
+
+*2*
+	Bad flags or a bad config file. Nothing was changed.
+
+# EXAMPLES
+
+See why each of nginx's connections is not faster, changing nothing:
+
+	sockfit watch nginx
+
+Tune it until interrupted, and record every flow:
+
+	sockfit run nginx --mss 8192 --send-cap 1M --output-file flows.json
+
+Plot that record:
+
+	sockfit report flows.json -o flows.html
+
+# SEE ALSO
+
+*sockfit.conf*(5), *ss*(8), *tcp*(7), *cgroups*(7)
+
+The full manual is in _/usr/share/doc/sockfit/docs/_.

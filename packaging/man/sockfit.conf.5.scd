@@ -1,0 +1,109 @@
+sockfit.conf(5)
+
+# NAME
+
+sockfit.conf - rules for sockfit
+
+# SYNOPSIS
+
+_/etc/sockfit/sockfit.conf_++
+*sockfit run -c* _FILE_
+
+# DESCRIPTION
+
+The file holds an optional *target*, and then rules. A rule starts with
+*[rule* _NAME_*]*, and has a _key_ *=* _value_ on each line. The name appears in
+records and metrics.
+
+A connection gets the first rule that matches it, and that rule changes only
+what it names. A rule matches when each of its matchers does, and a list matches
+when any item does. A rule with no matcher matches everything. A connection with
+no rule is only watched, so a file with no rule changes nothing.
+
+A listener has no peer yet. It takes its *mss* from the first matching rule that
+names no remote, and its connections inherit that.
+
+# SYNTAX
+
+The file is UTF-8. A comment starts with *#* or *;*, at the start of a line or
+after a space. Keys and keywords ignore case, and *-* equals *\_* in keys. Items
+of a list are separated by commas, and a list's key may be repeated.
+
+A _SIZE_ runs from 32K to 1G, such as *262144*, *256K* or *1.5M*. Every suffix is
+a power of 1024.
+
+A file may have 1,024 rules and 1 MiB. Any error, an unknown key included,
+refuses the whole file, and is reported as _FILE_:_LINE_.
+
+# KEYS
+
+; begin generated keys (make generate)
+## Before the first rule
+
+*target* = _TARGET_
+	The cgroup to tune. A TARGET on the command line wins.
+
+## Which connections a rule is for
+
+*cgroup* = _UNIT|PATH_, ...
+	A unit at any depth below the target, or a path from the target. Either may end in \*, and covers its descendants.
+
+*local* = _PREFIX_, ...
+	Our address is in this IPv4 or IPv6 prefix.
+
+*remote* = _PREFIX_, ...
+	The peer's address is in this IPv4 or IPv6 prefix.
+
+*local\_port* = _PORT[-PORT]_, ...
+	Our port is this one, or in this range.
+
+*remote\_port* = _PORT[-PORT]_, ...
+	The peer's port is this one, or in this range.
+
+*role* = _server|client_
+	We accepted the connection (server), or we made it (client).
+
+## What a rule changes
+
+*mss* = _auto|8192|16384|24576|off_
+	Payload of a full segment, in both directions.
+
+*send\_cap* = _SIZE|auto|off_
+	Most payload that a connection keeps in flight.
+
+*recv\_cap* = _SIZE|auto|off_
+	Largest window that a connection offers.
+
+; end generated
+
+# EXAMPLE
+
+```
+target = system.slice
+
+[rule replication]
+cgroup = redis-server.service
+remote = 10.2.0.0/16, fd00:2::/32
+remote_port = 6379
+mss = 8192
+send_cap = 32M
+
+[rule downloads]
+local_port = 80, 443, 8000-8099
+role = server
+send_cap = 1M
+recv_cap = 256K
+```
+
+# CHANGING RULES
+
+*sockfit check -c* _FILE_ reports errors and what the rules would cost.
+*sockfit explain* shows which rule a connection gets, and why.
+
+*sockfit reload* replaces all rules at once. Open connections take their new
+caps; a new *mss* reaches only listeners and new connections. A new *target*
+needs a restart.
+
+# SEE ALSO
+
+*sockfit*(1)

@@ -1,0 +1,236 @@
+"""The package and its service under real systemd. `make test-systemd` runs this in a guest."""
+import functools
+import os
+import shutil
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from machine import (CONFIG, MSS, SETTINGS, Visit, journal, leftovers, server_end, set_up_nginx,
+                     show, systemctl, visitors, wait_for_no_leftovers)
+from rig import K, Lab, M, meminfo, run, sockfit, tcp_info, wait_until
+
+if not os.environ.get("SOCKFIT_DISPOSABLE_GUEST"):
+    pytest.skip("installs packages and restarts services: use `make test-systemd`",
+                allow_module_level=True)
+
+TUNED = frozenset({"mss", "send_cap", "recv_cap"})
+UNTUNED = frozenset()
+AS_TARGET = "target = nginx.service\n[rule web]\n" + SETTINGS
+AS_RULE = "target = system.slice\n[rule web]\ncgroup = nginx.service\n" + SETTINGS
+UNITS = Path("/run/systemd/system")
+OPTIONS = Path("/etc/default/sockfit")
+SO_BUF_LOCK = 72
+
+
+def install():
+    run("dpkg", "--install", "sockfit.deb", timeout=180)
+
+
+def start(config):
+    CONFIG.write_text(config)
+    systemctl("start", "sockfit")
+
+
+def tuning(visit):
+    with visit() as connection:
+        return connection.tuning()
+
+
+@pytest.fixture(scope="module")
+def link():
+    """nginx runs in a network namespace of its own, as a container's service would."""
+    with Lab() as lab:
+        client, server = lab.veth(mtu=9000)
+        set_up_nginx()
+        (UNITS / "nginx.service.d").mkdir()
+        (UNITS / "nginx.service.d/netns.conf").write_text(
+            f"[Service]\nNetworkNamespacePath={server.netns.path}\n")
+        systemctl("daemon-reload")
+        systemctl("restart", "nginx")
+        yield client, server
+
+
+@pytest.fixture
+def visit(link):
+    return functools.partial(Visit, link[0], link[1].ipv4)
+
+
+@pytest.fixture
+def installed():
+    """The package is installed, and its service stopped."""
+    if not shutil.which("sockfit"):
+        install()
+    systemctl("stop", "sockfit")
+    systemctl("reset-failed")
+    OPTIONS.write_text("")
+    wait_for_no_leftovers()
+    yield
+    print(run("journalctl", "-o", "short-precise", "-n", "50", "-u", "sockfit*").stdout)
+
+
+def test_a_new_installation_runs_and_changes_nothing(visit):
+    assert not any(map(shutil.which, ["cc", "gcc", "clang"]))
+    install()
+    assert show("ActiveState") == "active", journal()
+    assert show("UnitFileState") == "enabled"
+    assert "system.slice" in sockfit("status").stdout
+    assert leftovers()
+    assert tuning(visit) == UNTUNED
+    assert "warning" not in journal()
+
+
+@pytest.mark.parametrize("config", [AS_TARGET, AS_RULE], ids=["target", "rule"])
+def test_no_connection_is_missed_across_restarts_and_reloads(installed, visit, config):
+    start(config)
+    with visit() as old:
+        with visitors(visit) as seen:
+            systemctl("reload", "sockfit")
+            before = show("MainPID")
+            systemctl("restart", "sockfit")
+            assert show("MainPID") != before
+        assert set(seen) == {TUNED}
+        assert old.tuning() == TUNED
+    with visitors(visit) as seen:
+        systemctl("restart", "nginx")
+    assert {result for result in seen if isinstance(result, frozenset)} == {TUNED}
+    assert seen[-1] == TUNED
+
+
+def test_stop_has_ended_the_tuning_when_it_returns(installed, visit):
+    start(AS_TARGET)
+    with visit() as old:
+        assert old.tuning() == TUNED
+        systemctl("stop", "sockfit")
+        assert not list(Path("/sys/fs/bpf").glob("sockfit/*"))
+        assert tuning(visit) == UNTUNED
+        wait_until(lambda: old.tuning() == {"mss"}, "the open connection to lose its caps")
+    assert show("Result") == "success"
+    wait_for_no_leftovers()
+
+
+def test_a_bad_reload_fails_and_keeps_the_rules_and_a_good_one_changes_them(installed, visit):
+    start(AS_RULE)
+    CONFIG.write_text(AS_RULE + "sendcap = 1M\n")
+    assert systemctl("reload", "sockfit", check=False).returncode
+    assert f"{CONFIG}:7" in journal()
+    assert (show("ActiveState"), tuning(visit)) == ("active", TUNED)
+    CONFIG.write_text(AS_RULE.replace(SETTINGS, f"mss = {MSS}\n"))
+    systemctl("reload", "sockfit")
+    assert tuning(visit) == {"mss"}
+
+
+def test_a_restart_releases_a_former_target(installed, visit):
+    start(AS_TARGET)
+    CONFIG.write_text(AS_TARGET.replace("nginx.service", "systemd-journald.service"))
+    systemctl("restart", "sockfit")
+    assert tuning(visit) == UNTUNED
+
+
+def test_a_restart_that_fails_for_good_ends_the_tuning(installed, visit):
+    start(AS_TARGET)
+    CONFIG.write_text(AS_TARGET + "nonsense\n")
+    assert systemctl("restart", "sockfit", check=False).returncode
+    wait_for_no_leftovers()
+    assert (show("ActiveState"), tuning(visit)) == ("failed", UNTUNED)
+
+
+def test_the_watchdog_replaces_a_hung_agent_with_no_gap(installed, visit):
+    start(AS_TARGET)
+    fed = show("WatchdogTimestampMonotonic")
+    wait_until(lambda: show("WatchdogTimestampMonotonic") != fed, "a keep-alive", step=1)
+    hung = show("MainPID")
+    with visitors(visit) as seen:
+        os.kill(int(hung), signal.SIGSTOP)
+        wait_until(lambda: show("MainPID") != hung and show("ActiveState") == "active",
+                   "a new agent", timeout=90, step=2)
+    assert set(seen) == {TUNED}
+
+
+def test_a_stop_between_a_crash_and_the_next_attempt_ends_the_tuning(installed, visit):
+    start(AS_TARGET)
+    os.kill(int(show("MainPID")), signal.SIGKILL)
+    wait_until(lambda: show("SubState") == "auto-restart", "the pause before the next attempt")
+    systemctl("stop", "sockfit")
+    wait_for_no_leftovers()
+    assert tuning(visit) == UNTUNED
+
+
+def test_the_sandbox_allows_lifts_and_memory_locks_and_their_undo(installed, link, visit, request):
+    client, server = link
+    stock = server.sysctl("net.ipv4.tcp_wmem")
+    server.sysctl("net.ipv4.tcp_wmem", f"4096 16384 {128 * K}")
+    request.addfinalizer(lambda: server.sysctl("net.ipv4.tcp_wmem", stock))
+    client.run("tc", "qdisc", "add", "dev", client.device, "root", "netem", "delay", "200ms")
+    request.addfinalizer(lambda: client.run("tc", "qdisc", "del", "dev", client.device, "root"))
+    # Beyond what BPF may set, so the agent must borrow the socket from a process of another user.
+    limit = 2 * int(Path("/proc/sys/net/core/wmem_max").read_text())
+    start("target = nginx.service\n[rule far]\nsend_cap = 2M\nrecv_cap = 1M\n")
+
+    def inspect(look):
+        with server_end(server, download.sock) as sock:
+            return look(sock)
+
+    def locks(sock):
+        return sock.getsockopt(socket.SOL_SOCKET, SO_BUF_LOCK)
+
+    with visit() as download, Lab() as lab:
+        download.get("/cwnd")
+        download.sock.sendall(b"GET /endless HTTP/1.0\r\n\r\n")
+        reader = lab.reader(download.sock)
+        wait_until(lambda: inspect(meminfo).sndbuf > max(limit, M), "a lift", step=1)
+        assert inspect(locks)
+        systemctl("stop", "sockfit")
+        assert not inspect(locks)
+        assert inspect(meminfo).sndbuf <= limit
+        reader.wait(reader.count + 256 * K)
+    assert show("Result") == "success"
+
+
+def test_the_suggested_options_work_in_the_sandbox(installed, visit):
+    OPTIONS.write_text('SOCKFIT_OPTIONS="--listen 127.0.0.1:9464 --format json --by cgroup '
+                       '--output-file /var/log/sockfit/summary.json"\n')
+    start(AS_RULE)
+    with visit() as connection:
+        connection.tuning()
+        wait_until(lambda: "nginx.service" in run("curl", "-s", "127.0.0.1:9464/metrics").stdout,
+                   "nginx in the metrics", step=0.5)
+        wait_until(lambda: "nginx.service" in Path("/var/log/sockfit/summary.json").read_text(),
+                   "nginx in the records", step=0.5)
+    systemctl("restart", "sockfit")
+    assert "sockfit_" in run("curl", "-s", "127.0.0.1:9464/metrics").stdout
+
+
+@pytest.mark.parametrize("config", [AS_TARGET, AS_RULE], ids=["target", "rule"])
+def test_a_socket_activated_service_is_tuned_or_named_in_a_warning(installed, config, request):
+    (UNITS / "lazy.socket").write_text("[Socket]\nListenStream=127.0.0.1:7777\n")
+    (UNITS / "lazy.service").write_text("[Service]\nExecStart=/bin/sleep infinity\n")
+    systemctl("daemon-reload")
+    systemctl("start", "lazy.socket", "lazy.service")
+    request.addfinalizer(lambda: systemctl("stop", "lazy.service", "lazy.socket"))
+    start(config.replace("nginx", "lazy"))
+    with socket.create_connection(("127.0.0.1", 7777)) as sock:
+        warnings = [line for line in journal().splitlines() if "warning" in line]
+        assert tcp_info(sock).snd_mss == MSS or any("lazy." in line for line in warnings)
+
+
+def test_an_upgrade_leaves_no_gap(installed, visit):
+    start(AS_TARGET)
+    before = show("MainPID")
+    with visitors(visit) as seen:
+        install()
+    assert set(seen) == {TUNED}
+    assert show("MainPID") not in (before, "0")
+
+
+def test_removing_the_package_leaves_nothing_attached_or_pinned(installed, visit):
+    start(AS_TARGET)
+    sockfit("run", "systemd-journald", "--keep", "--once", check=True)
+    run("dpkg", "--remove", "sockfit", timeout=180)
+    wait_for_no_leftovers()
+    assert tuning(visit) == UNTUNED
+    run("dpkg", "--purge", "sockfit", timeout=180)
+    assert not [path for path in ("/etc/sockfit", "/run/sockfit", "/var/log/sockfit")
+                if os.path.exists(path)]
