@@ -1,0 +1,19 @@
+/* Each verdict in plain words, for `top` and `report`. */
+#pragma once
+
+#include "flow/flow.h"
+
+struct advice {
+	const char *meaning; /* one sentence on what holds the flow back */
+	const char *remedy;  /* what to change, or that nothing needs changing */
+};
+
+const struct advice *tx_advice(enum tx_limit limit);
+const struct advice *rx_advice(enum rx_limit limit);
+
+struct sentence {
+	char text[96];
+};
+
+/* "A cap of 1M allows 5.8 MB/s at 180 ms."; empty if either is 0. */
+struct sentence advice_on_cap(uint64_t cap_bytes, uint64_t rtt_us);

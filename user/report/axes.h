@@ -1,0 +1,17 @@
+/* The frame of a chart: its scales, grid and labels. */
+#pragma once
+
+#include "report/chart.h"
+
+struct axes {
+	const struct timeline *timeline;
+	double left, right, top, bottom; /* of the plotting area, in SVG units */
+	double largest;			 /* the value at the top */
+};
+
+/* Opens an <svg> with round steps that reach `peak`. The caller closes it. */
+struct axes axes_open(FILE *out, const char *title, const struct timeline *timeline,
+		      enum chart_unit unit, double peak);
+/* The x of the start of a bucket, and the y of a value. */
+double axes_x(const struct axes *axes, int index);
+double axes_y(const struct axes *axes, double value);

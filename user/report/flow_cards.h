@@ -1,0 +1,13 @@
+/* The part of the page about single flows. */
+#pragma once
+
+#include <stdio.h>
+
+#include "report/tracker.h"
+
+/* An index of the flows, then a card of plots for each. */
+void flow_cards_write(FILE *out, struct tally *const *flows, size_t count);
+
+/* Table cells for bytes, time shares and the main limit, and their headings. */
+void usage_write_headings(FILE *out);
+void usage_write_cells(FILE *out, const struct usage *usage);

@@ -1,0 +1,77 @@
+/* One line of a JSON recording, reduced to what the report uses. */
+#pragma once
+
+#include "base/error.h"
+#include "output/fields.h"
+#include "report/limit.h"
+#include "report/skipped.h"
+
+struct json_t;
+
+enum record_number {
+	NUMBER_TS,
+	NUMBER_AGE,
+	NUMBER_PID,
+	NUMBER_LOCAL_PORT,
+	NUMBER_REMOTE_PORT,
+	NUMBER_MSS,
+	NUMBER_CWND,
+	NUMBER_UNACKED,
+	NUMBER_SRTT,
+	NUMBER_MIN_RTT,
+	NUMBER_RCV_RTT,
+	NUMBER_RCV_WND,
+	NUMBER_SEND_QUEUE,
+	NUMBER_SEND_MEM,
+	NUMBER_SNDBUF,
+	NUMBER_SEND_CAP,
+	NUMBER_RECV_QUEUE,
+	NUMBER_RECV_MEM,
+	NUMBER_RCVBUF,
+	NUMBER_RECV_CAP,
+	NUMBER_SENT,
+	NUMBER_RECEIVED,
+	NUMBER_RETRANS,
+	NUMBER_TX_RATE,
+	NUMBER_RX_RATE,
+	NUMBER_UNTRACKED_FLOWS,
+	NUMBER_LOST_CLOSES,
+	NUMBER_SKIPPED_SAMPLES,
+	NUMBER_COUNT,
+};
+
+enum record_label {
+	LABEL_HOST,
+	LABEL_FLOW_ID,
+	LABEL_CGROUP,
+	LABEL_COMM,
+	LABEL_ROLE,
+	LABEL_LOCAL_ADDR,
+	LABEL_REMOTE_ADDR,
+	LABEL_CC,
+	LABEL_RULE,
+	LABEL_MSS_STATUS,
+	LABEL_SEND_CAP_STATUS,
+	LABEL_RECV_CAP_STATUS,
+	LABEL_CLOSE_REASON,
+	LABEL_TX_LIMIT,
+	LABEL_RX_LIMIT,
+	LABEL_COUNT,
+};
+
+struct record {
+	enum record_type type;	     /* RECORD_SUMMARY for all that is skipped, unknown types too */
+	int limits[DIRECTION_COUNT]; /* or LIMIT_UNKNOWN */
+	double numbers[NUMBER_COUNT];	 /* from 0 to 2^53; NAN if null or absent */
+	struct text labels[LABEL_COUNT]; /* borrowed from the JSON; no longer than a cgroup path */
+};
+
+/* Fails with -EINVAL for what is no record of sockfit's; the error names no line. */
+int record_from_json(struct json_t *object, struct record *record, struct skipped *skipped,
+		     struct error *error);
+
+/* The number, or 0 if it is unknown. */
+static inline double known_or_zero(double number)
+{
+	return __builtin_isnan(number) ? 0 : number;
+}

@@ -1,0 +1,34 @@
+/* What one flow, one service or the whole recording did. */
+#pragma once
+
+#include "report/limit.h"
+
+/* A megabyte moved counts as much as a quarter of a second at the application's own pace. */
+#define BYTES_PER_POINT 1e6
+
+struct usage {
+	double seconds[LIMIT_COUNT];
+	double sent_bytes;
+	double received_bytes;
+	double retrans_bytes;
+};
+
+static inline void usage_add(struct usage *sum, const struct usage *more)
+{
+	for (int limit = 0; limit < LIMIT_COUNT; limit++)
+		sum->seconds[limit] += more->seconds[limit];
+	sum->sent_bytes += more->sent_bytes;
+	sum->received_bytes += more->received_bytes;
+	sum->retrans_bytes += more->retrans_bytes;
+}
+
+/* How much it matters: the time held back, weighted by severity, and the bytes moved. */
+static inline double usage_score(const struct usage *usage)
+{
+	double score = (usage->sent_bytes + usage->received_bytes) / BYTES_PER_POINT;
+
+	for (int limit = 0; limit < LIMIT_COUNT; limit++)
+		if (usage->seconds[limit] > 0)
+			score += usage->seconds[limit] * limit_weight(limit);
+	return score;
+}
