@@ -1,0 +1,20 @@
+/* The interactive view, as an observer of a watching agent. */
+#pragma once
+
+#include "flow/observer.h"
+
+struct event_base;
+struct top;
+
+struct top_plan {
+	const char *target; /* for the title; must outlive the view */
+	struct event_base *events;
+	void (*quit)(void *context); /* the user has had enough, or the terminal has gone */
+	void *context;
+};
+
+/* Takes the terminal only once the agent has started. NULL if memory runs out. */
+struct top *top_new(const struct top_plan *plan);
+struct observer top_observer(struct top *top);
+/* Before the event base is freed. Accepts NULL. */
+void top_free(struct top *top);
