@@ -81,6 +81,8 @@ static int cut_comment(const char *start, const char **end, struct error *error)
 		} else if (is_quote(*at) && strchr(BLANKS "=,", previous)) {
 			quote = *at;
 		} else if (*at == '#' || *at == ';') {
+			if (check_characters(start, at, error))
+				return -EINVAL;
 			/* "80;443" must not pass for port 80 and a comment. */
 			if (!is_blank(previous) && previous != ']' && !is_quote(previous))
 				return error_set(error, -EINVAL,

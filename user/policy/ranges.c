@@ -49,25 +49,36 @@ static bool read_address(const char *text, size_t length, union address *address
 	return *is_ipv4 || inet_pton(AF_INET6, copy, address->bytes) == 1;
 }
 
-int ranges_parse_address(const char *text, union address *address, struct error *error)
+int ranges_parse_endpoint(const char *text, struct endpoint *endpoint, struct error *error)
 {
+	bool is_bracketed = text[0] == '[' && strchr(text, ']');
+	const char *start = text + is_bracketed;
+	const char *end = strchrnul(start, is_bracketed ? ']' : ':');
+	const char *port = end + is_bracketed;
+	unsigned int number = 0;
 	bool is_ipv4;
 
-	if (!read_address(text, strlen(text), address, &is_ipv4))
+	endpoint->port = 0;
+	if (read_address(text, strlen(text), &endpoint->address, &is_ipv4))
+		return 0;
+	if (!read_address(start, (size_t)(end - start), &endpoint->address, &is_ipv4))
 		return error_set(error, -EINVAL,
-				 "'%.80s' is not an IPv4 or IPv6 address; names are not looked up",
+				 "'%.80s' is not an address and port such as 10.0.0.1:443 or "
+				 "[fd00::1]:443; names are not looked up",
 				 text);
+	if (*port && (*port != ':' ||
+		      !read_number(port + 1, strlen(port + 1), UINT16_MAX, &number) || !number))
+		return error_set(error, -EINVAL, "'%.80s' needs a port from 1 to 65535", text);
+	endpoint->port = (uint16_t)number;
 	return 0;
 }
 
-int ranges_parse_port(const char *text, uint16_t *port, struct error *error)
+union address ranges_wildcard_like(const union address *address)
 {
-	unsigned int number;
+	point_number number = point_to_number(address_point(address));
+	bool is_ipv4 = number >= IPV4_FIRST && number <= IPV4_LAST;
 
-	if (!read_number(text, strlen(text), UINT16_MAX, &number) || !number)
-		return error_set(error, -EINVAL, "'%.80s' is not a port from 1 to 65535", text);
-	*port = (uint16_t)number;
-	return 0;
+	return (union address){ .words = { [2] = is_ipv4 ? address->words[2] : 0 } };
 }
 
 static int refuse_host_bits(const char *text, point_number network, unsigned int length,

@@ -19,9 +19,15 @@ static inline struct point point_from_number(point_number number)
 	return (struct point){ (uint64_t)(number >> 64), (uint64_t)number };
 }
 
-/* IPv4, which comes out mapped, or IPv6. */
-int ranges_parse_address(const char *text, union address *address, struct error *error);
-int ranges_parse_port(const char *text, uint16_t *port, struct error *error);
+struct endpoint {
+	union address address;
+	uint16_t port; /* 0 if none was given */
+};
+
+/* 10.0.0.1, 10.0.0.1:80, fd00::1 or [fd00::1]:80. */
+int ranges_parse_endpoint(const char *text, struct endpoint *endpoint, struct error *error);
+/* 0.0.0.0 or ::, whichever is of the same family. */
+union address ranges_wildcard_like(const union address *address);
 
 /* An address or a prefix. No IPv6 prefix shorter than /96 takes in IPv4, not even ::/0. */
 int ranges_add_prefix(struct range_list *list, const char *text, struct error *error);

@@ -19,6 +19,10 @@ int policy_read(const char *path, struct policy **policy, struct error *error)
 	length = fread(bytes, 1, POLICY_MAX_BYTES + 1, file);
 	if (ferror(file))
 		return error_set(error, -EINVAL, "cannot read the config file %s: %m", path);
+	/* More likely a failed copy than a wish to drop every rule. */
+	if (!length)
+		return error_set(error, -EINVAL, "%s:1: the file is empty; write a [rule NAME]",
+				 path);
 	return policy_parse(path, bytes, length, policy, error);
 }
 
