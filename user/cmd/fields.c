@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "cmd/command.h"
+#include "metrics/catalog.h"
 
 struct settings {
 	bool markdown;
+	bool metrics;
 };
 
 static void print_section(const struct field *section, bool markdown)
@@ -36,11 +38,35 @@ static void print_field(const struct field *field, bool markdown)
 	putchar('\n');
 }
 
+static void print_metrics(bool markdown)
+{
+	if (markdown)
+		puts("| Metric | Type | Labels | Meaning |\n|---|---|---|---|");
+	for (const struct metric *metric = metric_table; metric->name; metric++) {
+		const char *type = metric_type_names[metric->type];
+		char labels[64];
+
+		(void)snprintf(labels, sizeof(labels), "%s%s%s",
+			       metric->per_group ? "cgroup, rule" : "target",
+			       metric->label ? ", " : "", metric->label ?: "");
+		if (markdown)
+			printf("| `sockfit_%s` | %s | %s | %s |\n", metric->name, type, labels,
+			       metric->help);
+		else
+			printf("sockfit_%-30s %-10s %-21s %s\n", metric->name, type, labels,
+			       metric->help);
+	}
+}
+
 static int fields_main(void *context, const struct operands *operands)
 {
 	const struct settings *settings = context;
 
 	(void)operands;
+	if (settings->metrics) {
+		print_metrics(settings->markdown);
+		return EXIT_OK;
+	}
 	for (const struct field *field = field_table; field->name; field++)
 		(field->kind == FIELD_SECTION ? print_section : print_field)(field,
 									     settings->markdown);
@@ -48,6 +74,8 @@ static int fields_main(void *context, const struct operands *operands)
 }
 
 static const struct option_spec options[] = {
+	{ "metrics", 0, NULL, NULL, "List the Prometheus metrics instead", option_flag,
+	  offsetof(struct settings, metrics) },
 	{ "markdown", 0, NULL, NULL, "Print Markdown tables", option_flag,
 	  offsetof(struct settings, markdown) },
 	{ 0 },
@@ -60,7 +88,7 @@ static const struct option_group groups[] = {
 
 const struct command command_fields = {
 	.name = "fields",
-	.synopsis = "[--markdown]",
+	.synopsis = "[--metrics] [--markdown]",
 	.summary = "List every field of the records, with its unit and meaning",
 	.groups = groups,
 	.settings_size = sizeof(struct settings),

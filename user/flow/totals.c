@@ -22,7 +22,7 @@ struct pending {
 };
 
 struct entry {
-	struct group group; /* first, so that a group's address is its entry's */
+	struct flow_group group; /* first, so that a group's address is its entry's */
 	struct pending pending;
 	uint64_t key;
 	uint64_t active_ns;
@@ -39,8 +39,8 @@ struct shortcut {
 struct totals {
 	struct totals_settings settings;
 	char *mount;
-	struct group *first;
-	struct group **end;
+	struct flow_group *first;
+	struct flow_group **end;
 	struct id_map entries;
 	struct entry *overflow;
 	uint64_t round_ended_ns; /* 0 before the first */
@@ -91,7 +91,7 @@ static void clear_cache(struct totals *totals)
 		set_shortcut(&totals->cache[i], (struct shortcut){ 0 });
 }
 
-static void remove_group(struct totals *totals, struct group **link)
+static void remove_group(struct totals *totals, struct flow_group **link)
 {
 	struct entry *entry = (struct entry *)*link;
 
@@ -298,7 +298,7 @@ void totals_begin_round(struct totals *totals, uint64_t now_ns)
 {
 	bool retired = false;
 
-	for (struct group **link = &totals->first; *link;) {
+	for (struct flow_group **link = &totals->first; *link;) {
 		if (is_due(totals, (struct entry *)*link, now_ns)) {
 			remove_group(totals, link);
 			retired = true;
@@ -332,7 +332,7 @@ static void publish(struct entry *entry, uint64_t elapsed_ns)
 
 void totals_end_round(struct totals *totals, uint64_t now_ns)
 {
-	for (struct group *group = totals->first; group; group = group->next) {
+	for (struct flow_group *group = totals->first; group; group = group->next) {
 		struct entry *entry = (struct entry *)group;
 
 		if (entry->pending.touched)
@@ -342,7 +342,7 @@ void totals_end_round(struct totals *totals, uint64_t now_ns)
 	totals->round_ended_ns = now_ns;
 }
 
-const struct group *totals_first(const struct totals *totals)
+const struct flow_group *totals_first(const struct totals *totals)
 {
 	return totals->first;
 }

@@ -56,10 +56,10 @@ struct gauges {
 	uint32_t recv_statuses[CAP_STATUS_COUNT];
 };
 
-struct group {
-	struct group *next;  /* in the order of their first flows */
-	struct name *cgroup; /* NULL unless grouped by it */
-	struct name *rule;   /* likewise, or for flows without one */
+struct flow_group {
+	struct flow_group *next; /* in the order of their first flows */
+	struct name *cgroup;	 /* NULL unless grouped by it */
+	struct name *rule;	 /* likewise, or for flows without one */
 	struct counters ever;
 	struct gauges now; /* as of the last whole round */
 };
@@ -84,4 +84,4 @@ void totals_add_sample(struct totals *totals, const struct flow *flow,
 void totals_add_close(struct totals *totals, const struct flow *flow, const struct flow_gain *gain);
 void totals_end_round(struct totals *totals, uint64_t now_ns);
 
-const struct group *totals_first(const struct totals *totals);
+const struct flow_group *totals_first(const struct totals *totals);

@@ -10,9 +10,12 @@ struct metrics;
 struct metrics_settings {
 	const char *listen;
 	const char *prom_file;
+	uint64_t linger_ns; /* 0 for the default */
+	/* The target's path, or NULL. As a label it keeps the textfiles of two agents apart. */
+	const char *target;
 };
 
-/* --listen and --prom-file. */
+/* --listen, --prom-file and --metrics-linger. */
 extern const struct option_spec metrics_options[];
 
 /*

@@ -150,7 +150,7 @@ static char *put_worst(char *out, const struct gauges *now)
 	return word ? put_cell(out, "%u %s", count, word) : put_cell(out, "%s", "-");
 }
 
-char *cells_of_group(char *out, const struct group *group)
+char *cells_of_group(char *out, const struct flow_group *group)
 {
 	const struct name *name = group->cgroup ?: group->rule;
 	const struct gauges *now = &group->now;

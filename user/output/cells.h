@@ -14,4 +14,4 @@ extern const struct cells group_cells;
 
 /* Both write one row for a grid, and return its end. */
 char *cells_of_flow(char *out, const struct flow *flow, bool closed);
-char *cells_of_group(char *out, const struct group *group);
+char *cells_of_group(char *out, const struct flow_group *group);

@@ -44,7 +44,7 @@ enum {
 #define FLOW(member) SIZE_OF(struct flow, member)
 #define WORDS(member, list) FLOW(member)
 #define HEALTH(member) SIZE_OF(struct health, member)
-#define GROUP(member) SIZE_OF(struct group, member)
+#define GROUP(member) SIZE_OF(struct flow_group, member)
 #define SECTION(title, records)
 #define FIELD(id, type, source, in_unit, help) _Static_assert(WIDTH_##type == (source), #id);
 #include "output/fields.def"
@@ -60,7 +60,7 @@ enum {
 #define FLOW(member) .offset = offsetof(struct flow, member)
 #define WORDS(member, list) FLOW(member), .words = (list), .word_count = ARRAY_SIZE(list)
 #define HEALTH(member) .offset = offsetof(struct health, member)
-#define GROUP(member) .offset = offsetof(struct group, member)
+#define GROUP(member) .offset = offsetof(struct flow_group, member)
 #define SECTION(title, records) { .name = (title), .kind = FIELD_SECTION, .scope = (records) },
 #define FIELD(id, type, source, in_unit, help) \
 	{ .name = #id, .kind = FIELD_##type, .unit = (in_unit), .meaning = (help), source },

@@ -10,7 +10,7 @@ enum record_type {
 	RECORD_STATUS,	/* made from a struct health */
 	RECORD_FLOW,	/* from a struct flow */
 	RECORD_CLOSE,	/* from a struct flow */
-	RECORD_SUMMARY, /* from a struct group */
+	RECORD_SUMMARY, /* from a struct flow_group */
 	RECORD_TYPE_COUNT,
 };
 

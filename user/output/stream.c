@@ -78,7 +78,8 @@ static void write_summaries(struct stream *self)
 		table_add_groups(self->table, self->totals);
 		return;
 	}
-	for (const struct group *group = totals_first(self->totals); group; group = group->next)
+	for (const struct flow_group *group = totals_first(self->totals); group;
+	     group = group->next)
 		write_record(self, RECORD_SUMMARY, LINE_SAMPLE, group, now);
 }
 

@@ -153,8 +153,8 @@ void table_add_flow(struct table *table, const struct flow *flow, bool closed)
 
 static int heavier_first(const void *first, const void *second)
 {
-	const struct group *a = *(const struct group *const *)first;
-	const struct group *b = *(const struct group *const *)second;
+	const struct flow_group *a = *(const struct flow_group *const *)first;
+	const struct flow_group *b = *(const struct flow_group *const *)second;
 
 	return descending(a->now.mem_bytes, b->now.mem_bytes)
 		       ?: descending(a->now.flows, b->now.flows)
@@ -168,7 +168,7 @@ void table_add_groups(struct table *table, const struct totals *totals)
 	size_t count = 0;
 
 	table->tally.grouped = true;
-	for (const struct group *group = totals_first(totals); group; group = group->next)
+	for (const struct flow_group *group = totals_first(totals); group; group = group->next)
 		count++;
 	groups = count ? calloc(count, sizeof(*groups)) : NULL;
 	if (!groups) {
@@ -176,7 +176,7 @@ void table_add_groups(struct table *table, const struct totals *totals)
 		return;
 	}
 	count = 0;
-	for (const struct group *group = totals_first(totals); group; group = group->next) {
+	for (const struct flow_group *group = totals_first(totals); group; group = group->next) {
 		groups[count++] = group;
 		table->tally.memory += group->now.mem_bytes;
 	}

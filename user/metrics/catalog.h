@@ -1,0 +1,40 @@
+/* The one table of metrics, from which the page and its documentation are made. */
+#pragma once
+
+#include "flow/observer.h"
+#include "flow/totals.h"
+
+/* What the page says about the agent itself. */
+struct agent_facts {
+	struct health health;
+	uint64_t attached;
+	uint64_t cpu_us;
+	uint64_t resident_bytes;
+	uint64_t round_us;
+	uint64_t updated_us;
+	uint64_t one;
+};
+
+enum metric_type {
+	METRIC_GAUGE,
+	METRIC_COUNTER,
+	METRIC_HISTOGRAM,
+};
+
+struct metric {
+	const char *name; /* without "sockfit_" */
+	const char *help;
+	const char *label;	  /* that tells the values of an array apart, or NULL */
+	const struct text *words; /* that label's values */
+	const uint32_t *bounds;	  /* of a histogram */
+	uint16_t offset;	  /* in a struct flow_group or a struct agent_facts */
+	uint8_t width;		  /* of one value */
+	uint8_t count;
+	uint8_t decimals; /* the value is stored times ten to this power */
+	uint8_t type;
+	bool per_group;
+};
+
+/* Ends with a row that has no name. */
+extern const struct metric metric_table[];
+extern const char *const metric_type_names[METRIC_HISTOGRAM + 1];
