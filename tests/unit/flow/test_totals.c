@@ -1,0 +1,186 @@
+#include "../output/samples.h"
+#include "base/cleanup.h"
+#include "flow/totals.h"
+#include "unit.h"
+
+static const struct flow_gain ten_bytes = { .sent_bytes = 10, .acked_bytes = 10 };
+static const struct flow_gain first_bytes = { .sent_bytes = 500,
+					      .acked_bytes = 500,
+					      .first = true };
+
+static void free_totals(struct totals **totals)
+{
+	totals_free(*totals);
+}
+
+#define TOTALS(...)          \
+	CLEANUP(free_totals) \
+	struct totals *totals = totals_new(&(struct totals_settings){ __VA_ARGS__ })
+
+static void close_in(struct totals *totals, const char *cgroup, const char *rule)
+{
+	struct flow flow = sample_flow(cgroup, rule);
+
+	totals_add_close(totals, &flow, &first_bytes);
+	flow_release(&flow);
+}
+
+static void next_round(struct totals *totals, uint64_t second)
+{
+	totals_end_round(totals, second * NS_PER_S);
+	totals_begin_round(totals, second * NS_PER_S);
+}
+
+static size_t count_groups(const struct totals *totals)
+{
+	size_t count = 0;
+
+	for (const struct flow_group *group = totals_first(totals); group; group = group->next)
+		count++;
+	return count;
+}
+
+TEST(counters_keep_closed_flows_and_gauges_do_not)
+{
+	CLEANUP(flow_release) struct flow flow = sample_flow("/a", "r");
+	TOTALS(.by = BY_RULE, .max_groups = 4);
+	const struct flow_group *group;
+
+	totals_add_sample(totals, &flow, &first_bytes);
+	next_round(totals, 1);
+	group = totals_first(totals);
+	assert_int_equal(group->now.flows, 1);
+	assert_int_equal(group->now.mem_bytes, 130022 + 2025 + 4027);
+	assert_int_equal(group->now.tx_limits[TX_SEND_CAP], 1);
+	totals_add_close(totals, &flow, &ten_bytes);
+	close_in(totals, "/b", "r");
+	next_round(totals, 2);
+	assert_null(group->next);
+	assert_int_equal(group->now.flows + group->now.mem_bytes, 0);
+	assert_int_equal(group->ever.opens, 2);
+	assert_int_equal(group->ever.closes, 2);
+	assert_int_equal(group->ever.sent_bytes, 1010);
+}
+
+TEST(rates_include_flows_that_no_sample_saw)
+{
+	CLEANUP(flow_release) struct flow flow = sample_flow("/a", NULL);
+	TOTALS(.by = BY_RULE, .max_groups = 4);
+
+	close_in(totals, "/a", NULL);
+	next_round(totals, 1);
+	assert_true(totals_first(totals)->now.tx_bytes_per_s == RATE_UNKNOWN);
+	totals_add_sample(totals, &flow, &ten_bytes);
+	close_in(totals, "/a", NULL);
+	next_round(totals, 3);
+	assert_int_equal(totals_first(totals)->now.tx_bytes_per_s, 1400028 + 500 / 2);
+}
+
+TEST(metrics_leave_out_the_past_of_flows_adopted_at_the_start)
+{
+	CLEANUP(flow_release) struct flow flow = sample_flow("/a", NULL);
+	TOTALS(.by = BY_RULE, .max_groups = 4, .forget_past = true);
+
+	flow.opened_ns = 0;
+	totals_add_sample(totals, &flow, &first_bytes);
+	next_round(totals, 1);
+	totals_add_sample(totals, &flow, &ten_bytes);
+	assert_int_equal(totals_first(totals)->ever.sent_bytes, 10);
+}
+
+TEST(groups_past_the_limit_share_one_and_no_byte_is_lost)
+{
+	TOTALS(.by = BY_CGROUP_AND_RULE, .max_groups = 2);
+	const struct flow_group *other;
+
+	close_in(totals, "/a", "b");
+	close_in(totals, "/ab", NULL);
+	close_in(totals, "/c", NULL);
+	close_in(totals, "/d", NULL);
+	close_in(totals, "/a", "b");
+	assert_int_equal(count_groups(totals), 3);
+	assert_int_equal(totals_first(totals)->ever.sent_bytes, 1000);
+	other = totals_first(totals)->next->next;
+	assert_string_equal(other->cgroup->bytes, OVERFLOW_GROUP);
+	assert_int_equal(other->ever.sent_bytes, 1000);
+}
+
+TEST(names_that_are_shown_alike_share_a_group)
+{
+	TOTALS(.by = BY_CGROUP, .max_groups = 4);
+
+	close_in(totals, "/\xff", NULL);
+	close_in(totals, "/\\xff", NULL);
+	assert_int_equal(count_groups(totals), 1);
+}
+
+TEST(a_group_lingers_after_its_cgroup_and_ends_when_long_empty)
+{
+	/* Any directory will do for a mount: /usr/bin exists, and /usr/removed does not. */
+	TOTALS(.by = BY_CGROUP, .max_groups = 2, .linger_ns = 30 * NS_PER_S,
+	       .cgroup_mount = "/usr");
+
+	close_in(totals, "/bin", NULL);
+	close_in(totals, "/removed", NULL);
+	next_round(totals, 100);
+	next_round(totals, 129);
+	assert_int_equal(count_groups(totals), 2);
+	next_round(totals, 130);
+	assert_int_equal(count_groups(totals), 1);
+	close_in(totals, "/lib", NULL);
+	assert_string_equal(totals_first(totals)->next->cgroup->bytes, "/lib");
+	next_round(totals, 100 + TOTALS_IDLE_NS / NS_PER_S);
+	assert_int_equal(count_groups(totals), 1);
+	assert_string_equal(totals_first(totals)->cgroup->bytes, "/lib");
+}
+
+TEST(a_flow_that_outlives_its_cgroup_keeps_the_group)
+{
+	CLEANUP(flow_release) struct flow flow = sample_flow("/removed", NULL);
+	TOTALS(.by = BY_CGROUP, .max_groups = 2, .cgroup_mount = "/usr");
+
+	for (uint64_t second = 10; second <= 30; second += 10) {
+		totals_add_sample(totals, &flow, &ten_bytes);
+		next_round(totals, second);
+	}
+	assert_int_equal(totals_first(totals)->ever.sent_bytes, 30);
+	next_round(totals, 40);
+	assert_null(totals_first(totals));
+	totals_add_sample(totals, &flow, &ten_bytes);
+	assert_int_equal(totals_first(totals)->ever.sent_bytes, 10);
+}
+
+TEST(percentiles_are_within_a_sixteenth)
+{
+	struct percentiles many = { 0 };
+	uint64_t seed = 4;
+
+	assert_int_equal(percentiles_get(&many, 50), 0);
+	for (uint32_t value = 1; value <= 1000; value++)
+		percentiles_add(&many, value * 100);
+	assert_in_range(percentiles_get(&many, 50), 50000 * 15 / 16, 50000 * 17 / 16);
+	assert_in_range(percentiles_get(&many, 90), 90000 * 15 / 16, 90000 * 17 / 16);
+	for (int i = 0; i < 10000; i++) {
+		uint64_t value = i ? next_random(&seed) >> (32 + i % 32) : UINT32_MAX;
+		struct percentiles one = { 0 };
+
+		percentiles_add(&one, (uint32_t)value);
+		assert_in_range(percentiles_get(&one, 99), value - value / 16, value + value / 16);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(counters_keep_closed_flows_and_gauges_do_not),
+		cmocka_unit_test(rates_include_flows_that_no_sample_saw),
+		cmocka_unit_test(metrics_leave_out_the_past_of_flows_adopted_at_the_start),
+		cmocka_unit_test(groups_past_the_limit_share_one_and_no_byte_is_lost),
+		cmocka_unit_test(names_that_are_shown_alike_share_a_group),
+		cmocka_unit_test(a_group_lingers_after_its_cgroup_and_ends_when_long_empty),
+		cmocka_unit_test(a_flow_that_outlives_its_cgroup_keeps_the_group),
+		cmocka_unit_test(percentiles_are_within_a_sixteenth),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
