@@ -111,13 +111,13 @@ int child_start(struct child *child, int listener, struct error *error)
 		"CAP_SETGID, or use --prom-file");
 }
 
-int child_update(const struct child *child, bool attached, const struct page *page)
+int child_update(const struct child *child, bool attached, const struct metrics_page *page)
 {
 	AUTO_CLOSE int fd = page ? memfd_create("sockfit-metrics", MFD_CLOEXEC) : -1;
 	int result = 0;
 
 	if (page)
-		result = fd < 0 ? -errno : page_write(page, fd);
+		result = fd < 0 ? -errno : metrics_page_write(page, fd);
 	return result ?: channel_send(child->channel, attached, fd);
 }
 

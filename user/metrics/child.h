@@ -15,5 +15,5 @@ struct child {
 /* Forks, and waits until the child has given up its privileges. The caller keeps `listener`. */
 int child_start(struct child *child, int listener, struct error *error);
 /* With `page` NULL, only shows that the agent lives. -EAGAIN: try later. -EPIPE: it has died. */
-int child_update(const struct child *child, bool attached, const struct page *page);
+int child_update(const struct child *child, bool attached, const struct metrics_page *page);
 void child_stop(struct child *child);

@@ -21,7 +21,7 @@ struct metrics {
 	char *target;
 	struct totals *totals;
 	struct child child;
-	struct page page;
+	struct metrics_page page;
 	struct agent_facts facts;
 	uint64_t round_began_ns;
 	uint64_t rendered_ns;
@@ -60,7 +60,7 @@ static void render(struct metrics *self, uint64_t now_ns)
 	self->facts.cpu_us = clock_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
 	self->facts.resident_bytes = resident_bytes(self->statm_fd);
 	self->rendered_ns = now_ns;
-	self->outdated = page_render(&self->page, &self->facts, self->target, self->totals);
+	self->outdated = metrics_page_render(&self->page, &self->facts, self->target, self->totals);
 	self->unsent = !self->outdated;
 	if (!self->outdated && self->settings.prom_file)
 		write_file(self);
@@ -226,7 +226,7 @@ void metrics_free(struct metrics *metrics)
 		return;
 	child_stop(&metrics->child);
 	totals_free(metrics->totals);
-	page_free(&metrics->page);
+	metrics_page_free(&metrics->page);
 	close_fd(&metrics->statm_fd);
 	free(metrics->target);
 	free(metrics);

@@ -67,7 +67,7 @@ static int gather(struct subjects *subjects, const struct agent_facts *facts, co
 	return 0;
 }
 
-static char *reserve(struct page *page, size_t size)
+static char *reserve(struct metrics_page *page, size_t size)
 {
 	if (page->capacity - page->length < size) {
 		size_t capacity = page->capacity + page->capacity / 2 + size;
@@ -161,7 +161,7 @@ static char *put_values(char *out, const struct metric *metric, const struct sub
 	return out;
 }
 
-static int put_metric(struct page *page, const struct metric *metric,
+static int put_metric(struct metrics_page *page, const struct metric *metric,
 		      const struct subject *subjects, size_t count)
 {
 	size_t size = LINE_OVERHEAD + strlen(metric->help);
@@ -182,14 +182,14 @@ static int put_metric(struct page *page, const struct metric *metric,
 	return 0;
 }
 
-int page_render(struct page *page, const struct agent_facts *facts, const char *target,
-		const struct totals *totals)
+int metrics_page_render(struct metrics_page *page, const struct agent_facts *facts,
+			const char *target, const struct totals *totals)
 {
 	CLEANUP(free_subjects) struct subjects subjects = { 0 };
 	int result = gather(&subjects, facts, target, totals);
 
 	if (page->length < page->capacity / 8)
-		page_free(page);
+		metrics_page_free(page);
 	page->length = 0;
 	for (const struct metric *metric = metric_table; metric->name && !result; metric++) {
 		if (!metric->per_group)
@@ -200,7 +200,7 @@ int page_render(struct page *page, const struct agent_facts *facts, const char *
 	return result;
 }
 
-int page_write(const struct page *page, int fd)
+int metrics_page_write(const struct metrics_page *page, int fd)
 {
 	for (size_t done = 0; done < page->length;) {
 		ssize_t count = write(fd, page->text + done, page->length - done);
@@ -212,8 +212,8 @@ int page_write(const struct page *page, int fd)
 	return 0;
 }
 
-void page_free(struct page *page)
+void metrics_page_free(struct metrics_page *page)
 {
 	free(page->text);
-	*page = (struct page){ 0 };
+	*page = (struct metrics_page){ 0 };
 }

@@ -48,7 +48,7 @@ int textfile_check(const char *path, struct error *error)
 	return 0;
 }
 
-int textfile_write(const char *path, const struct page *page)
+int textfile_write(const char *path, const struct metrics_page *page)
 {
 	char draft[PATH_MAX];
 	int fd = open_draft(path, draft);
@@ -56,7 +56,7 @@ int textfile_write(const char *path, const struct page *page)
 
 	if (fd < 0)
 		return fd;
-	result = page_write(page, fd);
+	result = metrics_page_write(page, fd);
 	if (close(fd) && !result)
 		result = -errno;
 	if (!result && rename(draft, path))

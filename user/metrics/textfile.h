@@ -7,4 +7,4 @@
 /* Finds out whether the file could be written, and leaves it as it is. */
 int textfile_check(const char *path, struct error *error);
 /* Replaces the file in one step; after a failure the old one stands. */
-int textfile_write(const char *path, const struct page *page);
+int textfile_write(const char *path, const struct metrics_page *page);

@@ -8,7 +8,7 @@
 static char *render(const char *target, const char *cgroup, const char *rule)
 {
 	CLEANUP(flow_release) struct flow flow = sample_flow(cgroup, rule);
-	CLEANUP(page_free) struct page page = { 0 };
+	CLEANUP(metrics_page_free) struct metrics_page page = { 0 };
 	struct totals *totals = totals_new(&(struct totals_settings){
 		.by = BY_CGROUP_AND_RULE, .max_groups = 4, .histograms = true });
 	const struct agent_facts facts = { .health.lost_closes = 7,
@@ -20,7 +20,7 @@ static char *render(const char *target, const char *cgroup, const char *rule)
 	flow.sample.srtt_us = 1000;
 	totals_add_close(totals, &flow, &(struct flow_gain){ .busy_us = 50 });
 	totals_end_round(totals, 1);
-	assert_int_equal(page_render(&page, &facts, target, totals), 0);
+	assert_int_equal(metrics_page_render(&page, &facts, target, totals), 0);
 	totals_free(totals);
 	return strndup(page.text, page.length);
 }
