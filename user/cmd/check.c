@@ -1,0 +1,186 @@
+#include <stdarg.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
+
+#include "cmd/check_parts.h"
+#include "cmd/command.h"
+#include "cmd/policy_options.h"
+#include "cmd/print_line.h"
+#include "kernel/probe.h"
+#include "kernel/target_tree.h"
+#include "policy/compile.h"
+#include "policy/describe.h"
+
+struct settings {
+	struct target_settings target;
+	struct policy_settings policy;
+};
+
+struct census {
+	size_t cgroups;
+	size_t processes;
+};
+
+void check_say(struct check *check, enum finding finding, const char *topic, const char *format,
+	       ...)
+{
+	static const char *const labels[FINDING_COUNT] = { "ok", "note", "warning", "error" };
+	char text[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	check->findings[finding]++;
+	print_line("%-8s %-10s %s", labels[finding], topic, text);
+}
+
+static bool probe(struct check *check, const char *topic, int (*ask)(struct error *),
+		  const char *success)
+{
+	struct error error;
+	int status = ask(&error);
+
+	check_say(check, status ? FINDING_ERROR : FINDING_OK, topic, "%s",
+		  status ? error.text : success);
+	return !status;
+}
+
+static void check_kernel(struct check *check)
+{
+	struct utsname system = { 0 };
+	char version[sizeof(system.release) + 8];
+	bool can_load;
+
+	uname(&system);
+	(void)snprintf(version, sizeof(version), "Linux %s", system.release);
+	can_load = probe(check, "kernel", probe_kernel_version, version);
+	can_load &= probe(check, "kernel", probe_btf, "has BTF");
+	can_load &= probe(check, "privileges", probe_privileges, "enough to load and attach");
+	if (can_load)
+		probe(check, "kernel", probe_programs, "accepts every program");
+}
+
+static bool count_process(int pid, void *context)
+{
+	(void)pid;
+	((struct census *)context)->processes++;
+	return false;
+}
+
+static enum walk_step count_cgroup(const char *directory, void *context)
+{
+	((struct census *)context)->cgroups++;
+	target_any_process(directory, count_process, context);
+	return WALK_ENTER;
+}
+
+static void check_target(struct check *check)
+{
+	const struct target *target = check->target;
+	struct census census = { 0 };
+
+	target_walk(target->directory, count_cgroup, &census);
+	check_say(check, FINDING_OK, "target", "%s: %zu process%s in %zu cgroup%s",
+		  target->directory, census.processes, census.processes == 1 ? "" : "es",
+		  census.cgroups, census.cgroups == 1 ? "" : "s");
+	if (strrchr(target->path, '/') == target->path)
+		check_say(check, FINDING_NOTE, "target",
+			  "its parent is the root, so sockfit attaches to the target itself; if it "
+			  "is "
+			  "removed and made again, the first connections may go untuned");
+}
+
+static void check_mount(struct check *check)
+{
+	struct cgroup_mount mount;
+	struct error error;
+
+	if (target_find_mount(NULL, &mount, &error))
+		check_say(check, FINDING_ERROR, "target", "%s", error.text);
+	else
+		check_say(check, FINDING_OK, "target", "none given; cgroup2 is mounted at %s",
+			  mount.point);
+}
+
+static struct demands demands_of(const struct policy *policy)
+{
+	const struct rule_set *listeners = &policy->cells[CELL_ROLES + ROLE_LISTENER].rules;
+	struct demands demands = { 0 };
+
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		struct action action = policy->rules[i].action;
+
+		demands.aligns |= action.mss != SETTING_OFF;
+		demands.send_auto |= action.send_cap == SETTING_AUTO;
+		demands.recv_auto |= action.recv_cap == SETTING_AUTO;
+		if (setting_is_fixed(action.mss) && rule_set_has(listeners, i))
+			demands.listener_mss = MAX(demands.listener_mss, action.mss);
+		if (setting_is_fixed(action.send_cap))
+			demands.send_cap = MAX(demands.send_cap, action.send_cap);
+		if (setting_is_fixed(action.recv_cap))
+			demands.recv_cap = MAX(demands.recv_cap, action.recv_cap);
+	}
+	return demands;
+}
+
+static int conclude(const struct check *check)
+{
+	unsigned int errors = check->findings[FINDING_ERROR];
+	unsigned int warnings = check->findings[FINDING_WARNING];
+
+	print_line("This would %swork: %u error%s, %u warning%s.", errors ? "not " : "", errors,
+		   errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
+	return errors ? EXIT_FAILED : EXIT_OK;
+}
+
+static int check_main(void *context, const struct operands *operands)
+{
+	const struct settings *settings = context;
+	AUTO_POLICY struct policy *policy = NULL;
+	const char *word = operands->words[0];
+	struct check check = { .file = settings->policy.config_file,
+			       .lift_budget = settings->policy.lift_budget };
+	struct target target;
+	struct error error;
+	int status = policy_settings_load(&settings->policy, &policy, &error);
+
+	if (status)
+		return log_error(status == -EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", error.text);
+	check.policy = policy;
+	check.demands = demands_of(policy);
+	if (!target_is_named(&settings->target, word))
+		word = policy->target;
+	if (target_is_named(&settings->target, word)) {
+		status = target_resolve(&settings->target, word, &target, &error);
+		check.target = status ? NULL : &target;
+	}
+	if (status == -EINVAL)
+		return log_error(EXIT_USAGE, "%s", error.text);
+	check_kernel(&check);
+	if (status)
+		check_say(&check, FINDING_ERROR, "target", "%s", error.text);
+	else if (check.target)
+		check_target(&check);
+	else
+		check_mount(&check);
+	check_rules(&check);
+	check_network(&check);
+	return conclude(&check);
+}
+
+const struct command command_check = {
+	.name = "check",
+	.synopsis = "[TARGET] [OPTION...]",
+	.summary = "Say whether a policy would work here, and what it would cost",
+	.groups =
+		(const struct option_group[]){
+			{ "Target", target_options, offsetof(struct settings, target) },
+			{ "Policy", policy_options, offsetof(struct settings, policy) },
+			{ 0 },
+		},
+	.settings_size = sizeof(struct settings),
+	.max_operands = 1,
+	.main = check_main,
+};

@@ -1,0 +1,106 @@
+/* What each rule does and costs, and the ways in which it may not do what it seems to. */
+#include <string.h>
+
+#include "base/human.h"
+#include "cmd/check_parts.h"
+#include "kernel/target_tree.h"
+#include "policy/compile.h"
+#include "policy/describe.h"
+#include "policy/explain.h"
+#include "policy/shadow.h"
+
+#define STALLED_SENDER_EXTRA (512U << 10)
+
+struct cgroup_survey {
+	const struct check *check;
+	struct rule_set matched; /* the rules that accept some cgroup that exists */
+};
+
+static enum walk_step survey_cgroup(const char *directory, void *context)
+{
+	struct cgroup_survey *survey = context;
+	const struct check *check = survey->check;
+	struct rule_set set = policy_rules_for_cgroup(check->policy,
+						      directory + strlen(check->target->directory));
+
+	for (int i = 0; i < POLICY_SET_WORDS; i++)
+		survey->matched.words[i] |= set.words[i];
+	return WALK_ENTER;
+}
+
+static void check_costs(struct check *check, const struct rule *rule)
+{
+	uint32_t send = rule->action.send_cap, recv = rule->action.recv_cap;
+
+	if (setting_is_fixed(send))
+		check_say(check, FINDING_NOTE, "rule",
+			  "%s: send_cap %s allows %s; a stalled connection holds about %s",
+			  rule->name->bytes, describe_cap(send).text, describe_ceiling(send).text,
+			  human_bytes((uint64_t)send + STALLED_SENDER_EXTRA).text);
+	if (setting_is_fixed(recv))
+		check_say(check, FINDING_NOTE, "rule",
+			  "%s: recv_cap %s allows %s; a stalled connection holds about %s",
+			  rule->name->bytes, describe_cap(recv).text, describe_ceiling(recv).text,
+			  human_bytes(2ULL * recv).text);
+}
+
+static void check_listeners(struct check *check, const struct rule *rule)
+{
+	if (rule->action.mss == SETTING_OFF || rule->refuses_servers)
+		return;
+	if (rule_names_remote(rule))
+		check_say(
+			check, FINDING_WARNING, "rule",
+			"%s (%s:%d): its mss reaches outgoing connections only, because a listener "
+			"takes its mss from the first matching rule that names no remote; add such "
+			"a rule, or role = client",
+			rule->name->bytes, check->file, rule->line);
+	else if (rule->accepts[DIMENSION_LOCAL].count)
+		check_say(
+			check, FINDING_NOTE, "rule",
+			"%s: its mss reaches a listener only if `local` takes in the address that "
+			"it is bound to, which is often 0.0.0.0 or ::",
+			rule->name->bytes);
+}
+
+static void report_unmatched(struct check *check, const struct rule *rule)
+{
+	const char *first = rule->cgroups[0];
+
+	check_say(check, FINDING_WARNING, "rule",
+		  "%s (%s:%d): no cgroup below the target matches %s%s now%s", rule->name->bytes,
+		  check->file, rule->line, first, rule->cgroup_count > 1 ? " or the others" : "",
+		  strchr(first, '/') ? "; a path starts at the target, not at the root"
+				     : "; the rule applies once there is one");
+}
+
+void check_rules(struct check *check)
+{
+	const struct policy *policy = check->policy;
+	struct cgroup_survey survey = { .check = check };
+
+	if (check->target)
+		target_walk(check->target->directory, survey_cgroup, &survey);
+	if (!policy->rule_count)
+		check_say(check, FINDING_WARNING, "rule",
+			  "%s has no rule, so every flow is only watched", check->file);
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct rule *rule = &policy->rules[i];
+		const struct rule *shadow = policy_shadow_of(policy, i);
+
+		if (shadow) {
+			check_say(check, FINDING_WARNING, "rule",
+				  "%s (%s:%d) is shadowed: rule %s (line %d) takes all of its "
+				  "connections first; move it above that rule",
+				  rule->name->bytes, check->file, rule->line, shadow->name->bytes,
+				  shadow->line);
+			continue;
+		}
+		check_say(check, FINDING_OK, "rule", "%s: %s", rule->name->bytes,
+			  describe_action(rule->action).text);
+		check_costs(check, rule);
+		check_listeners(check, rule);
+		if (check->target && rule->cgroup_count && !rule_set_has(&survey.matched, i))
+			report_unmatched(check, rule);
+	}
+}
