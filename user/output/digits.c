@@ -2,30 +2,42 @@
 
 #define EIGHT_DIGITS 100000000ULL
 
+/* Each macro counts one digit from 0 to 9. */
+#define UNITS(x)                                                                                  \
+	((x) | 0U << 24), ((x) | 1U << 24), ((x) | 2U << 24), ((x) | 3U << 24), ((x) | 4U << 24), \
+		((x) | 5U << 24), ((x) | 6U << 24), ((x) | 7U << 24), ((x) | 8U << 24),           \
+		((x) | 9U << 24)
+#define TENS(x)                                                                      \
+	UNITS((x) | 0U << 16), UNITS((x) | 1U << 16), UNITS((x) | 2U << 16),         \
+		UNITS((x) | 3U << 16), UNITS((x) | 4U << 16), UNITS((x) | 5U << 16), \
+		UNITS((x) | 6U << 16), UNITS((x) | 7U << 16), UNITS((x) | 8U << 16), \
+		UNITS((x) | 9U << 16)
+#define HUNDREDS(x)                                                                         \
+	TENS((x) | 0U << 8), TENS((x) | 1U << 8), TENS((x) | 2U << 8), TENS((x) | 3U << 8), \
+		TENS((x) | 4U << 8), TENS((x) | 5U << 8), TENS((x) | 6U << 8),              \
+		TENS((x) | 7U << 8), TENS((x) | 8U << 8), TENS((x) | 9U << 8)
+
+const uint32_t digits_of_four[] = { HUNDREDS(0U), HUNDREDS(1U), HUNDREDS(2U), HUNDREDS(3U),
+				    HUNDREDS(4U), HUNDREDS(5U), HUNDREDS(6U), HUNDREDS(7U),
+				    HUNDREDS(8U), HUNDREDS(9U) };
+
 char *digits_put_large(char *out, uint64_t value)
 {
-	uint64_t groups[] = {
-		digits_spread((uint32_t)(value / EIGHT_DIGITS / EIGHT_DIGITS)),
-		digits_spread((uint32_t)(value / EIGHT_DIGITS % EIGHT_DIGITS)),
-		digits_spread((uint32_t)(value % EIGHT_DIGITS)),
-	};
-	int first = groups[0] ? 0 : 1;
+	uint64_t high = value / EIGHT_DIGITS;
 
-	out = digits_store(out, groups[first],
-			   8 - (unsigned int)__builtin_ctzll(groups[first]) / 8);
-	for (int i = first + 1; i < 3; i++)
-		out = digits_store(out, groups[i], 8);
-	return out;
+	if (high < EIGHT_DIGITS) {
+		out = digits_trim(out, digits_spread((uint32_t)high));
+	} else {
+		out = digits_trim(out, digits_spread((uint32_t)(high / EIGHT_DIGITS)));
+		out = digits_store(out, digits_spread((uint32_t)(high % EIGHT_DIGITS)), 8);
+	}
+	return digits_store(out, digits_spread((uint32_t)(value % EIGHT_DIGITS)), 8);
 }
 
 static char *put_ipv4(char *out, const __u8 *bytes)
 {
 	for (int i = 0; i < 4; i++) {
-		if (bytes[i] >= 100)
-			*out++ = (char)('0' + bytes[i] / 100);
-		if (bytes[i] >= 10)
-			*out++ = (char)('0' + bytes[i] / 10 % 10);
-		*out++ = (char)('0' + bytes[i] % 10);
+		out = digits_put(out, bytes[i]);
 		*out++ = '.';
 	}
 	return out - 1;

@@ -10,15 +10,13 @@
 #define ADDRESS_TEXT_SIZE 48
 #define DIGITS_TEXT_SIZE 32
 
-/* The 8 digits of a value below 10^8, first in the lowest byte: all lanes are divided at once. */
+/* The four digits of each number, as values from 0 to 9, the first in the lowest byte. */
+extern const uint32_t digits_of_four[10000];
+
+/* The same for the eight digits of a value below 10^8. */
 static inline uint64_t digits_spread(uint32_t value)
 {
-	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
-	uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-	uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
-
-	return tens | (twos - 10 * tens) << 8;
+	return digits_of_four[value / 10000] | (uint64_t)digits_of_four[value % 10000] << 32;
 }
 
 /* The last `count` digits, 1 to 8, with leading zeros. */
@@ -32,18 +30,27 @@ static inline char *digits_store(char *out, uint64_t spread, unsigned int count)
 
 char *digits_put_large(char *out, uint64_t value);
 
+/* Without leading zeros, of which `spread` has at most seven. */
+static inline char *digits_trim(char *out, uint64_t spread)
+{
+	unsigned int zero_bits = (unsigned int)__builtin_ctzll(spread) & 56;
+	uint64_t text = htole64(spread >> zero_bits | 0x3030303030303030);
+
+	memcpy(out, &text, sizeof(text));
+	return out + 8 - zero_bits / 8;
+}
+
 static inline char *digits_put(char *out, uint64_t value)
 {
-	uint64_t spread;
-
 	if (value < 10) {
 		*out = (char)('0' + value);
 		return out + 1;
 	}
-	if (value >= 100000000)
-		return digits_put_large(out, value);
-	spread = digits_spread((uint32_t)value);
-	return digits_store(out, spread, 8 - (unsigned int)__builtin_ctzll(spread) / 8);
+	if (value < 10000)
+		return digits_trim(out, digits_of_four[value]) - 4;
+	if (value < 100000000)
+		return digits_trim(out, digits_spread((uint32_t)value));
+	return digits_put_large(out, value);
 }
 
 /* As RFC 5952 has it, but mapped IPv4 as plain IPv4. */

@@ -10,7 +10,7 @@
 #include "output/sink.h"
 
 /* Large enough that waking the thread costs little, small enough to stay in the cache. */
-#define CHUNK_SIZE (256 * 1024UL + WRITER_LINE_SIZE)
+#define CHUNK_SIZE (512 * 1024UL + WRITER_LINE_SIZE)
 #define CHUNK_LINES 4096
 #define MAX_SPARES 3
 #define STACK_SIZE (256 * 1024UL)
