@@ -1,0 +1,72 @@
+# Alerts for sockfit. List this file under rule_files in prometheus.yml.
+groups:
+  - name: sockfit
+    rules:
+      - alert: SockfitCapIsBottleneck
+        expr: |
+          (
+              sum without (limit) (sockfit_tx_limit_flows{limit="send-cap"})
+            + sum without (limit) (sockfit_rx_limit_flows{limit="recv-cap"})
+          ) > 0
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: A cap limits flows of {{ $labels.cgroup }} on {{ $labels.instance }}
+          description: >-
+            Raise the cap, or set it to auto, unless this is intended.
+            The records whose tx_limit is send-cap or whose rx_limit is recv-cap name the flows.
+
+      # Not "pre-existing": those flows are older than the policy, and give way to aligned ones.
+      - alert: SockfitMssUnaligned
+        expr: |
+            sum without (status) (
+              sockfit_mss_status_flows{status=~"path-too-small|peer-smaller|options|failed"}
+            )
+          / sum without (status) (sockfit_mss_status_flows{status!~"off|dry-run|pre-existing"})
+          > 0.1
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            {{ $value | humanizePercentage }} of the flows of {{ $labels.cgroup }}
+            on {{ $labels.instance }} have an unaligned MSS
+          description: >-
+            The status label of sockfit_mss_status_flows says why.
+            Raise the MTU of the path, or turn mss off for these peers.
+
+      - alert: SockfitRecordsLost
+        expr: |
+             increase(sockfit_lost_closes_total[10m]) > 0
+          or increase(sockfit_skipped_samples_total[10m]) > 0
+          or sockfit_untracked_flows > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: sockfit on {{ $labels.instance }} is losing records
+          description: >-
+            Its reader is too slow, or its flow table is full.
+            Raise --interval, choose fewer --fields, or use --by.
+
+      - alert: SockfitApplyErrors
+        expr: increase(sockfit_apply_errors_total[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: The kernel on {{ $labels.instance }} refuses settings of sockfit
+          description: Some flows are not tuned. `sockfit check` says what stands in the way.
+
+      # A killed agent leaves its textfile behind, so the age of the values counts too.
+      # Keep the limit on that age well above --interval.
+      - alert: SockfitDetached
+        expr: |
+             sockfit_attached == 0
+          or time() - sockfit_last_update_timestamp_seconds > 300
+          or up{job="sockfit"} == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: sockfit on {{ $labels.instance }} is detached or does not report
+          description: See `sockfit status` and the log of the agent.
