@@ -20,9 +20,9 @@ groups:
       # Not "pre-existing": those flows are older than the policy, and give way to aligned ones.
       - alert: SockfitMssUnaligned
         expr: |
-            sum without (status) (
-              sockfit_mss_status_flows{status=~"path-too-small|peer-smaller|options|failed"}
-            )
+          sum without (status) (
+            sockfit_mss_status_flows{status=~"path-too-small|peer-smaller|options|failed"}
+          )
           / sum without (status) (sockfit_mss_status_flows{status!~"off|dry-run|pre-existing"})
           > 0.1
         for: 30m
@@ -38,7 +38,7 @@ groups:
 
       - alert: SockfitRecordsLost
         expr: |
-             increase(sockfit_lost_closes_total[10m]) > 0
+          increase(sockfit_lost_closes_total[10m]) > 0
           or increase(sockfit_skipped_samples_total[10m]) > 0
           or sockfit_untracked_flows > 0
         labels:
@@ -61,7 +61,7 @@ groups:
       # Keep the limit on that age well above --interval.
       - alert: SockfitDetached
         expr: |
-             sockfit_attached == 0
+          sockfit_attached == 0
           or time() - sockfit_last_update_timestamp_seconds > 300
           or up{job="sockfit"} == 0
         for: 2m
