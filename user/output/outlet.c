@@ -35,6 +35,10 @@ int outlet_open(struct outlet *outlet, const char *path, bool *fresh, struct err
 			"cannot open %s: %m; give --output-file a file in a directory that "
 			"exists and can be written",
 			path);
+	/* The number would go to the next file that is opened, and the records with it. */
+	if (fcntl(fd, F_GETFD) < 0)
+		return error_set(error, -EBADF,
+				 "stdout is closed; use --output-file or --format none");
 	*fresh = is_fresh(fd);
 	*outlet = (struct outlet){ .writer = writer_new(fd, path), .path = path, .fd = fd };
 	if (!outlet->writer)
