@@ -47,7 +47,7 @@ static __noinline void visit_listener(struct tcp_sock *tp)
 }
 
 /* Returns the connection's state if it has or needs one. */
-static __always_inline struct tuning *adopt_connection(struct tcp_sock *tp)
+static __noinline struct tuning *adopt_connection(struct tcp_sock *tp)
 {
 	struct tuning *state = bpf_sk_storage_get(&tunings, tp, NULL, 0);
 	struct decision decision = { 0 };

@@ -76,6 +76,8 @@ extern const struct text close_reason_words[CLOSE_TIMEOUT + 1];
 struct verdict {
 	uint64_t tx_bytes_per_s;
 	uint64_t rx_bytes_per_s;
+	float steady_tx_rate; /* this pair is smoothed over a few round trips */
+	float steady_rx_rate;
 	float recent_sent_bytes; /* this pair fades, to judge loss over several seconds */
 	float recent_retrans_bytes;
 	uint8_t tx_limit;
