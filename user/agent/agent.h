@@ -5,6 +5,8 @@
 #include "kernel/target.h"
 #include "policy/rules.h"
 
+#define AGENT_DEFAULT_MAX_FLOWS 1000000
+
 struct agent;
 struct event_base;
 
@@ -17,13 +19,14 @@ struct agent_plan {
 	uint64_t lift_budget; /* 0 for the default */
 	uint64_t interval_ns;
 	uint64_t duration_ns; /* 0 for no end */
+	size_t max_flows;     /* 0 for the default */
 	bool once;
 	bool dry_run;
 	bool keep;
 	bool writes_files; /* an observer opens files while it runs */
 };
 
-/* Attaches nothing yet. */
+/* Attaches nothing yet. Takes the policy over, also when it fails. */
 int agent_new(const struct agent_plan *plan, struct agent **agent, struct error *error);
 void agent_observe(struct agent *agent, struct observer observer);
 /* For observers that wait on descriptors or signals of their own. */

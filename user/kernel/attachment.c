@@ -15,7 +15,7 @@ static uint64_t cgroup_id_at(const char *directory)
 	return stat(directory, &status) ? 0 : status.st_ino;
 }
 
-static uint64_t cgroup_id_of_link(int link_fd)
+uint64_t link_cgroup_id(int link_fd)
 {
 	struct bpf_link_info info = { 0 };
 	__u32 length = sizeof(info);
@@ -60,7 +60,7 @@ bool attachment_take_over(struct attachment *attachment, int link_fd, int progra
 {
 	uint64_t id = cgroup_id_at(attachment->anchor);
 
-	if (!id || cgroup_id_of_link(link_fd) != id || bpf_link_update(link_fd, program_fd, NULL))
+	if (!id || link_cgroup_id(link_fd) != id || bpf_link_update(link_fd, program_fd, NULL))
 		return false;
 	attachment->link_fd = link_fd;
 	attachment->anchor_id = id;
@@ -71,7 +71,7 @@ bool attachment_is_live(const struct attachment *attachment)
 {
 	return attachment->link_fd >= 0 &&
 	       cgroup_id_at(attachment->anchor) == attachment->anchor_id &&
-	       cgroup_id_of_link(attachment->link_fd) == attachment->anchor_id;
+	       link_cgroup_id(attachment->link_fd) == attachment->anchor_id;
 }
 
 void attachment_close(struct attachment *attachment)

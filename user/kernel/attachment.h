@@ -21,5 +21,7 @@ bool attachment_take_over(struct attachment *attachment, int link_fd, int progra
 bool attachment_is_live(const struct attachment *attachment);
 /* Lets go of the link, which lives on if it is pinned. */
 void attachment_close(struct attachment *attachment);
+/* 0 once the cgroup has gone. */
+uint64_t link_cgroup_id(int link_fd);
 /* Ends a link at once, whoever else holds it. */
 void link_sever(int link_fd);

@@ -25,6 +25,7 @@ int iterator_run(const struct iteration *iteration)
 			return -errno;
 		for (ssize_t at = 0; at < length; at += (ssize_t)iteration->entry_size)
 			iteration->visit(iteration->context, buffer + at);
-		iteration->caught_up(iteration->context);
+		if (iteration->caught_up)
+			iteration->caught_up(iteration->context);
 	}
 }

@@ -8,7 +8,8 @@ struct iteration {
 	size_t entry_size;
 	void *context;
 	void (*visit)(void *context, const void *entry);
-	/* Called when every entry that the kernel has produced so far has been visited. */
+	/* Called when every entry that the kernel has produced so far has been visited. May be
+	 * NULL. */
 	void (*caught_up)(void *context);
 };
 

@@ -11,6 +11,7 @@
 #include <bpf/bpf.h>
 
 #include "base/cleanup.h"
+#include "kernel/attachment.h"
 
 #define HOST_MOUNT "/sys/fs/bpf"
 #define HOST_ROOT HOST_MOUNT "/sockfit"
@@ -81,6 +82,18 @@ void pins_discard(const char *directory, const char *spare_mount)
 	if (is_bpffs(spare_mount) && !has_subdirectory(spare_mount))
 		(void)umount2(spare_mount, MNT_DETACH);
 	(void)rmdir(spare_mount);
+}
+
+bool pin_exists(const char *directory, const char *name)
+{
+	return *directory && !access(pin_path(directory, name).text, F_OK);
+}
+
+bool pin_link_is_attached(const char *directory)
+{
+	AUTO_CLOSE int link = pin_open(directory, PIN_LINK);
+
+	return link >= 0 && link_cgroup_id(link);
 }
 
 int pin_open(const char *directory, const char *name)

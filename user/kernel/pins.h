@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 
@@ -15,6 +16,9 @@ int pins_prepare(const char *name, const char *spare_mount, char directory[PATH_
 /* Removes the directory with its pins, and the spare mount once nothing is left in it. */
 void pins_discard(const char *directory, const char *spare_mount);
 
+bool pin_exists(const char *directory, const char *name);
+/* A pinned link stays when its cgroup is removed, but does nothing any more. */
+bool pin_link_is_attached(const char *directory);
 /* Returns a descriptor or a negative errno. */
 int pin_open(const char *directory, const char *name);
 /* Replaces any earlier pin of that name. */

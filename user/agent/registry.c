@@ -1,0 +1,186 @@
+#include "agent/registry.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "kernel/pins.h"
+
+#define NAME_LENGTH 16
+#define POLICY_LINE "policy\n"
+
+/* FNV-1a: a cgroup's path is too long for the address of a socket. */
+struct registry_path registry_name(const char *target)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL;
+	struct registry_path name;
+
+	for (const char *c = target; *c; c++)
+		hash = (hash ^ (unsigned char)*c) * 0x100000001b3ULL;
+	(void)snprintf(name.text, sizeof(name.text), "%016" PRIx64, hash);
+	return name;
+}
+
+static struct registry_path file_in(const char *name, const char *file)
+{
+	struct registry_path path;
+
+	(void)snprintf(path.text, sizeof(path.text), REGISTRY_ROOT "/%.16s/%.16s", name, file);
+	return path;
+}
+
+struct registry_path registry_file(const char *target, const char *file)
+{
+	return file_in(registry_name(target).text, file);
+}
+
+static int cannot_write(const char *path, struct error *error)
+{
+	return error_set(error, -errno, "cannot write %s: %m; /run must be writable, and have room",
+			 path);
+}
+
+static int lock_file(const char *directory, const char *path, int command, struct error *error)
+{
+	struct flock whole = { .l_type = F_WRLCK };
+	AUTO_CLOSE int fd = -1;
+
+	if (mkdir(directory, 0700) && errno != EEXIST)
+		return cannot_write(directory, error);
+	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	if (fd < 0 || fcntl(fd, command, &whole))
+		return cannot_write(path, error);
+	return take_fd(&fd);
+}
+
+int registry_lock(struct error *error)
+{
+	return lock_file(REGISTRY_ROOT, REGISTRY_ROOT "/lock", F_OFD_SETLKW, error);
+}
+
+int registry_hold(const char *target, struct error *error)
+{
+	return lock_file(registry_file(target, "").text, registry_file(target, "lock").text,
+			 F_OFD_SETLK, error);
+}
+
+static bool is_held(const char *name)
+{
+	AUTO_CLOSE int fd = open(file_in(name, "lock").text, O_RDONLY | O_CLOEXEC);
+	struct flock whole = { .l_type = F_WRLCK };
+
+	return fd >= 0 && !fcntl(fd, F_OFD_GETLK, &whole) && whole.l_type != F_UNLCK;
+}
+
+/* Unknown keys are skipped, so that a later release can add some within this version. */
+static void read_line(struct record *record, char *line)
+{
+	char *value = strchrnul(line, ' ');
+
+	if (*value)
+		*value++ = '\0';
+	value[strcspn(value, "\n")] = '\0';
+	if (!strcmp(line, "sockfit-state"))
+		record->version = strtoul(value, NULL, 10);
+	else if (!strcmp(line, "pid"))
+		record->pid = strtoul(value, NULL, 10);
+	else if (!strcmp(line, "target"))
+		(void)snprintf(record->target, sizeof(record->target), "%s", value);
+	else if (!strcmp(line, "pins"))
+		(void)snprintf(record->pins, sizeof(record->pins), "%s", value);
+	else if (!strcmp(line, "config"))
+		(void)snprintf(record->config, sizeof(record->config), "%s", value);
+}
+
+static int read_named(const char *name, struct record *record)
+{
+	AUTO_FCLOSE FILE *file = fopen(file_in(name, "state").text, "re");
+	AUTO_FREE char *line = NULL;
+	size_t size = 0;
+
+	*record = (struct record){ 0 };
+	if (!file)
+		return -errno;
+	while (getline(&line, &size, file) > 0 && strcmp(line, POLICY_LINE) != 0)
+		read_line(record, line);
+	if (getdelim(&line, &size, '\0', file) > 0)
+		record->policy = take_pointer(line);
+	record->running = is_held(name);
+	record->kept = pin_exists(record->pins, PIN_LINK);
+	return record->version ? 0 : -ENOENT;
+}
+
+int registry_read(const char *target, struct record *record)
+{
+	return read_named(registry_name(target).text, record);
+}
+
+static void touch_root(void)
+{
+	struct timespec now[2] = { { .tv_nsec = UTIME_OMIT } };
+
+	/* The file system's own clock is too coarse to tell two changes apart. */
+	clock_gettime(CLOCK_REALTIME, &now[1]);
+	(void)utimensat(AT_FDCWD, REGISTRY_ROOT, now, 0);
+}
+
+int registry_write(const struct record *record, struct error *error)
+{
+	const struct registry_path draft = registry_file(record->target, "state.new");
+	AUTO_CLOSE int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	if (fd < 0 ||
+	    dprintf(fd,
+		    "sockfit-state %d\ntarget %s\npid %lu\npins %s\nconfig %.*s\n" POLICY_LINE "%s",
+		    REGISTRY_VERSION, record->target, record->pid, record->pins,
+		    (int)strcspn(record->config, "\n"), record->config, record->policy ?: "") < 0 ||
+	    rename(draft.text, registry_file(record->target, "state").text))
+		return cannot_write(draft.text, error);
+	touch_root();
+	return 0;
+}
+
+void registry_erase(const char *target)
+{
+	static const char *const files[] = { "state", "state.new", "control", "lock" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		(void)unlink(registry_file(target, files[i]).text);
+	(void)rmdir(registry_file(target, "").text);
+	touch_root();
+}
+
+void record_free(struct record *record)
+{
+	free(take_pointer(record->policy));
+}
+
+int registry_for_each(int (*visit)(void *context, const struct record *record), void *context)
+{
+	DIR *root = opendir(REGISTRY_ROOT);
+	int result = 0;
+
+	if (!root)
+		return errno == ENOENT ? 0 : -errno;
+	for (struct dirent *entry; !result && (entry = readdir(root));) {
+		CLEANUP(record_free) struct record record = { 0 };
+
+		if (strlen(entry->d_name) == NAME_LENGTH && !read_named(entry->d_name, &record))
+			result = visit(context, &record);
+	}
+	closedir(root);
+	return result;
+}
+
+uint64_t registry_stamp(void)
+{
+	struct stat status;
+
+	if (stat(REGISTRY_ROOT, &status))
+		return 0;
+	return (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+}

@@ -1,0 +1,48 @@
+/* What each tuning agent records under /run/sockfit, for its successors and its neighbours. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "abi.h"
+#include "base/error.h"
+
+#define REGISTRY_ROOT "/run/sockfit"
+#define REGISTRY_SPARE_BPFFS REGISTRY_ROOT "/bpf"
+#define REGISTRY_VERSION 1
+
+struct registry_path {
+	char text[64];
+};
+
+struct record {
+	char target[CGROUP_PATH_SIZE];
+	char pins[PATH_MAX];
+	char config[PATH_MAX]; /* empty for a policy from flags */
+	char *policy;	       /* its text, or NULL */
+	unsigned long version;
+	unsigned long pid;
+	bool running; /* these two are found out, not stored */
+	bool kept;
+};
+
+/* The name of a target's directory, and the path of a file in it. */
+struct registry_path registry_name(const char *target);
+struct registry_path registry_file(const char *target, const char *file);
+
+/* Both return a descriptor that holds the lock. Claims and removals need the first. */
+int registry_lock(struct error *error);
+/* Marks the target's agent as running, until the descriptor is closed or the process dies. */
+int registry_hold(const char *target, struct error *error);
+
+/* Fails with -ENOENT if the target has no record. */
+int registry_read(const char *target, struct record *record);
+int registry_write(const struct record *record, struct error *error);
+void registry_erase(const char *target);
+void record_free(struct record *record);
+
+/* Stops at the first visit that returns other than 0, and returns that. */
+int registry_for_each(int (*visit)(void *context, const struct record *record), void *context);
+/* A number that changes whenever any record does. */
+uint64_t registry_stamp(void);

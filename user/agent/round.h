@@ -1,0 +1,23 @@
+/* One sample of every flow, taken in slices so that the event loop stays responsive. */
+#pragma once
+
+#include "agent/tracker.h"
+
+struct round {
+	struct tracker *tracker;
+	struct space *space; /* being sampled; NULL between rounds */
+	bool under_way;
+	bool hurried; /* no longer waits for a congested observer */
+	bool warned_of_hooks;
+	bool warned_of_namespace;
+	uint64_t unsampled_flows;
+};
+
+enum round_progress {
+	ROUND_DONE,
+	ROUND_MORE,
+	ROUND_CONGESTED,
+};
+
+void round_begin(struct round *round);
+enum round_progress round_continue(struct round *round);

@@ -1,0 +1,69 @@
+/* The agent's parts, shared by the files that start, run and steer it. */
+#pragma once
+
+#include "agent/agent.h"
+#include "agent/child.h"
+#include "agent/control.h"
+#include "agent/round.h"
+#include "agent/tenure.h"
+#include "agent/upkeep.h"
+
+enum loop_event {
+	ON_SIGNAL,
+	ON_RING,
+	ON_TICK,
+	ON_INTERVAL,
+	ON_SLICE,
+	ON_DURATION,
+	LOOP_EVENT_COUNT,
+};
+
+struct agent {
+	struct agent_plan plan;
+	char *config_file; /* absolute */
+	struct programs programs;
+	struct attachment attachment;
+	struct tenure tenure;
+	struct tracker tracker;
+	struct round round;
+	struct upkeep upkeep;
+	struct child child;
+	struct control *control;
+	struct log_writer *log_writer;
+
+	struct event_base *base;
+	struct event *events[LOOP_EVENT_COUNT];
+	sigset_t original_mask;
+	int signal_fd;
+
+	struct health health; /* without the observers' losses */
+	uint64_t ring_losses; /* of closes, when the round began */
+	uint64_t next_round_ns;
+	uint64_t neighbours_stamp;
+	uint64_t watchdog_ns;
+	uint64_t next_watchdog_ns;
+	uint64_t target_lost_ns;  /* 0 while the target exists */
+	uint64_t linger_until_ns; /* set when the command has ended */
+	int failure;
+	bool has_policy; /* of its own, to enforce or to try out */
+	bool changed_sockets;
+	bool round_was_congested;
+	bool round_is_due;
+	bool stop_after_round;
+	bool stopping;
+};
+
+/* loop.c */
+int loop_prepare(struct agent *agent, struct error *error);
+int loop_arm(struct agent *agent, struct error *error);
+void loop_run(struct agent *agent);
+void loop_free(struct agent *agent);
+/* Brings `health` up to date, and returns it with the observers' losses. */
+struct health loop_health(struct agent *agent);
+void loop_check_observers(struct agent *agent);
+
+/* steer.c */
+int steer_reload(struct agent *agent, struct error *error);
+control_handler steer_request;
+/* Notices when the target or the attachment has gone, and attaches again. */
+void steer_attachment(struct agent *agent);

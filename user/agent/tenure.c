@@ -1,0 +1,182 @@
+#include "agent/tenure.h"
+
+#include <string.h>
+
+#include "agent/rulebook.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "kernel/pins.h"
+
+struct claim {
+	struct tenure *tenure;
+	const char *target;
+	struct error *error;
+};
+
+static int check_overlap(void *context, const struct record *other)
+{
+	const struct claim *claim = context;
+	const char *name = *other->target ? other->target : "/";
+	bool above = path_is_within(claim->target, other->target);
+	bool below = path_is_within(other->target, claim->target);
+	const char *relation = above && below ? ""
+			       : above	      ? ", which encloses this target,"
+					      : ", which lies within this target,";
+
+	if (!above && !below)
+		return 0;
+	if (other->running)
+		return error_set(claim->error, -EBUSY,
+				 "%s%s is already tuned by sockfit (pid %lu); stop that one, add a "
+				 "rule to its config, or use `sockfit watch`",
+				 name, relation, other->pid);
+	if (other->version > REGISTRY_VERSION)
+		return error_set(claim->error, -EBUSY,
+				 "%s%s was tuned by a newer sockfit (state version %lu); run that "
+				 "version's `sockfit release %s`",
+				 name, relation, other->version, name);
+	if (above && below)
+		return 0;
+	if (other->kept)
+		return error_set(claim->error, -EBUSY,
+				 "%s%s is still tuned by an earlier `sockfit run --keep`; end that "
+				 "with `sockfit release %s`",
+				 name, relation, name);
+	memcpy(claim->tenure->rival, other->target, sizeof(other->target));
+	return error_set(claim->error, -ESTALE,
+			 "%s%s has what a crash left; run `sockfit release %s`", name, relation,
+			 name);
+}
+
+static void erase(const struct tenure *tenure)
+{
+	pins_discard(tenure->record.pins, REGISTRY_SPARE_BPFFS);
+	registry_erase(tenure->record.target);
+}
+
+static int take_record(struct tenure *tenure, const char *target, struct error *error)
+{
+	struct record *record = &tenure->record;
+	int result;
+
+	tenure->inherited = !registry_read(target, record);
+	(void)snprintf(record->target, sizeof(record->target), "%s", target);
+	record->pid = (unsigned long)getpid();
+	tenure->lock_fd = registry_hold(target, error);
+	if (tenure->lock_fd < 0)
+		return tenure->lock_fd;
+	if (tenure->inherited && pin_exists(record->pins, PIN_TUNINGS)) {
+		tenure->tunings_fd = pin_open(record->pins, PIN_TUNINGS);
+		if (tenure->tunings_fd < 0)
+			return error_set(
+				error, tenure->tunings_fd,
+				"cannot open the pins in %s: %m; check this process's privileges",
+				record->pins);
+		return registry_write(record, error);
+	}
+	result =
+		pins_prepare(registry_name(target).text, REGISTRY_SPARE_BPFFS, record->pins, error);
+	return result ?: registry_write(record, error);
+}
+
+int tenure_claim(struct tenure *tenure, const char *target, struct error *error)
+{
+	AUTO_CLOSE int lock = registry_lock(error);
+	struct claim claim = { tenure, target, error };
+	int result;
+
+	if (lock < 0)
+		return lock;
+	error_set(error, 0,
+		  "cannot read " REGISTRY_ROOT "; check this process's privileges and limits");
+	result = registry_for_each(check_overlap, &claim);
+	if (result)
+		return result;
+	result = take_record(tenure, target, error);
+	if (result && !tenure->inherited)
+		erase(tenure);
+	if (result)
+		close_fd(&tenure->lock_fd);
+	return result;
+}
+
+int tenure_pin_storage(struct tenure *tenure, const struct programs *programs, struct error *error)
+{
+	if (tenure->tunings_fd >= 0)
+		return 0;
+	return pin_save(tenure->record.pins, PIN_TUNINGS, programs->tunings_fd, error);
+}
+
+int tenure_enact(struct tenure *tenure, const struct programs *programs, struct policy *policy,
+		 struct error *error)
+{
+	/* From the clock, so that no socket holds this generation from an earlier agent. */
+	uint32_t now = (uint32_t)(monotonic_ns() / NS_PER_MS);
+
+	if (!tenure->generation || (int32_t)(now - tenure->generation) > 0)
+		tenure->generation = now ?: 1;
+	else
+		tenure->generation = tenure->generation + 1 ?: 1;
+	policy->cells[CELL_HEADER].header.generation = tenure->generation;
+	return programs_set_policy(programs, policy->cells, policy->cell_count, error);
+}
+
+int tenure_publish(struct tenure *tenure, const struct policy *policy, const char *config,
+		   struct error *error)
+{
+	struct record record = tenure->record;
+
+	record.policy = policy->text;
+	(void)snprintf(record.config, sizeof(record.config), "%s", config ?: "");
+	return registry_write(&record, error);
+}
+
+int tenure_attach(struct tenure *tenure, struct attachment *attachment,
+		  const struct programs *programs, struct error *error)
+{
+	int kept = pin_open(tenure->record.pins, PIN_LINK);
+	int result;
+
+	if (kept >= 0 && attachment_take_over(attachment, kept, programs->sockops_fd))
+		return 0;
+	result = attachment_attach(attachment, programs->sockops_fd, error);
+	close_fd(&kept);
+	if (!result)
+		tenure_sever(tenure);
+	return result;
+}
+
+int tenure_keep(struct tenure *tenure, const struct attachment *attachment, bool keep,
+		struct error *error)
+{
+	if (!keep)
+		pin_remove(tenure->record.pins, PIN_LINK);
+	if (!keep || pin_exists(tenure->record.pins, PIN_LINK))
+		return 0;
+	return pin_save(tenure->record.pins, PIN_LINK, attachment->link_fd, error);
+}
+
+void tenure_sever(struct tenure *tenure)
+{
+	AUTO_CLOSE int kept = pin_open(tenure->record.pins, PIN_LINK);
+
+	link_sever(kept);
+	pin_remove(tenure->record.pins, PIN_LINK);
+}
+
+void tenure_vacate(struct tenure *tenure)
+{
+	struct error ignored;
+	AUTO_CLOSE int lock = tenure->lock_fd < 0 ? -1 : registry_lock(&ignored);
+
+	if (tenure->lock_fd >= 0)
+		erase(tenure);
+	close_fd(&tenure->lock_fd);
+}
+
+void tenure_close(struct tenure *tenure)
+{
+	record_free(&tenure->record);
+	close_fd(&tenure->tunings_fd);
+	close_fd(&tenure->lock_fd);
+}

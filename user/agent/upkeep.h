@@ -1,0 +1,27 @@
+/* The agent's background work, between rounds: all that no event announces. */
+#pragma once
+
+#include "agent/lift.h"
+
+struct upkeep {
+	struct tracker *tracker;
+	const struct target *target;
+	struct lifter lifter;
+	struct duty polls;
+	struct duty resyncs;
+	struct duty censuses;
+	uint64_t fingerprint;
+	uint64_t lost_opens;
+	uint64_t next_slow_ns;
+	bool has_newcomers;
+	bool can_borrow;
+};
+
+void upkeep_init(struct upkeep *upkeep, struct tracker *tracker, const struct target *target,
+		 uint64_t lift_budget);
+/* Finds the sockets that are older than the agent, and brings them under the policy. */
+int upkeep_adopt(struct upkeep *upkeep, struct error *error);
+/* Call about ten times a second. */
+void upkeep_tick(struct upkeep *upkeep, bool between_rounds);
+/* Tells BPF that nobody will answer its requests any more. */
+void upkeep_stop(struct upkeep *upkeep);
