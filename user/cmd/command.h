@@ -1,6 +1,9 @@
 /* A verb of the command line. */
 #pragma once
 
+#include <errno.h>
+
+#include "base/log.h"
 #include "base/options.h"
 
 enum exit_code {
@@ -8,6 +11,12 @@ enum exit_code {
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2, /* bad flags or config; nothing was changed */
 };
+
+/* Logs the error, and returns the exit code for it: -EINVAL stands for bad usage. */
+static inline int command_failed(int code, const struct error *error)
+{
+	return log_error(code == -EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", error->text);
+}
 
 struct command {
 	const char *name;

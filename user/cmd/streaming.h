@@ -1,0 +1,37 @@
+/* What `run` and `watch` share: their options, and wiring the agent to its outputs. */
+#pragma once
+
+#include "agent/agent.h"
+#include "cmd/command.h"
+#include "metrics/metrics.h"
+#include "output/stream.h"
+
+struct sampling_settings {
+	uint64_t interval_ns;
+	uint64_t duration_ns;
+	size_t max_flows;
+	bool once;
+	bool verbose;
+};
+
+struct streaming_settings {
+	struct target_settings target;
+	struct sampling_settings sampling;
+	struct stream_settings stream;
+	struct metrics_settings metrics;
+};
+
+extern const struct option_spec sampling_options[];
+
+/* The option groups of a verb whose settings begin with a struct streaming_settings. */
+#define STREAMING_GROUPS                                                                         \
+	{ "Target", target_options, offsetof(struct streaming_settings, target) },               \
+		{ "Sampling", sampling_options, offsetof(struct streaming_settings, sampling) }, \
+		{ "Stream", stream_options, offsetof(struct streaming_settings, stream) },       \
+	{                                                                                        \
+		"Metrics", metrics_options, offsetof(struct streaming_settings, metrics)         \
+	}
+
+/* `plan` comes with what concerns the policy, which is taken over. Returns the exit status. */
+int streaming_main(struct streaming_settings *settings, const struct operands *operands,
+		   struct agent_plan *plan);

@@ -1,0 +1,112 @@
+#include "cmd/tuned_target.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "kernel/probe.h"
+#include "policy/rules.h"
+
+const struct option_spec tuned_target_options[] = {
+	{ "config", 'c', "FILE", NULL, "take the target from this config file", option_string,
+	  offsetof(struct tuned_target_settings, config_file) },
+	{ 0 },
+};
+
+struct search {
+	const char *word;
+	const char *config; /* a real path */
+	char found[CGROUP_PATH_SIZE];
+	unsigned int matches;
+};
+
+static bool ends_with_cgroup(const char *path, const char *word, const char *suffix)
+{
+	AUTO_FREE char *tail = NULL;
+	int length = asprintf(&tail, "/%s%s", word + (*word == '/'), suffix);
+
+	if (length < 0) {
+		tail = NULL;
+		return false;
+	}
+	return strlen(path) >= (size_t)length && !strcmp(path + strlen(path) - length, tail);
+}
+
+static bool is_named_by(const struct record *record, const char *word)
+{
+	struct target target;
+	struct error ignored;
+
+	return !target_at(record->target, &target, &ignored) &&
+	       (ends_with_cgroup(target.directory, word, "") ||
+		ends_with_cgroup(target.directory, word, ".service"));
+}
+
+static int compare(void *context, const struct record *record)
+{
+	struct search *search = context;
+	AUTO_FREE char *config = search->config ? realpath(record->config, NULL) : NULL;
+
+	if (search->word ? is_named_by(record, search->word)
+			 : config && !strcmp(config, search->config)) {
+		memcpy(search->found, record->target, sizeof(search->found));
+		search->matches++;
+	}
+	return 0;
+}
+
+static bool find_one(struct search *search)
+{
+	search->matches = 0;
+	return !registry_for_each(compare, search) && search->matches == 1;
+}
+
+static int resolve(const struct target_settings *settings, const char *word, struct search *search,
+		   struct error *error)
+{
+	struct target target;
+	int result = target_resolve(settings, word, &target, error);
+
+	if (!result)
+		memcpy(search->found, target.path, sizeof(search->found));
+	if (result != -ENOENT || !word)
+		return result;
+	search->word = word;
+	return find_one(search) ? 0 : -ENOENT;
+}
+
+/* The agent that was started with this file comes first: the file may be broken, or edited. */
+static int resolve_config(const struct tuned_target_settings *settings, struct search *search,
+			  struct error *error)
+{
+	AUTO_FREE char *real_path = realpath(settings->config_file, NULL);
+	AUTO_POLICY struct policy *policy = NULL;
+	bool found;
+
+	search->config = real_path;
+	found = real_path && find_one(search);
+	search->config = NULL;
+	if (found)
+		return 0;
+	return policy_read(settings->config_file, &policy, error)
+		       ?: resolve(&settings->target, policy->target, search, error);
+}
+
+int tuned_target_find(const struct tuned_target_settings *settings, const struct operands *operands,
+		      struct record *record, struct error *error)
+{
+	const char *word = operands->count ? operands->words[0] : NULL;
+	struct search search = { 0 };
+	int result = probe_privileges(error);
+
+	if (result)
+		return result;
+	if (settings->config_file && !target_is_named(&settings->target, word))
+		result = resolve_config(settings, &search, error);
+	else
+		result = resolve(&settings->target, word, &search, error);
+	if (!result && registry_read(search.found, record))
+		return error_set(error, -ESRCH,
+				 "sockfit is not tuning %s; `sockfit status` lists its targets",
+				 *search.found ? search.found : "/");
+	return result;
+}
