@@ -5,7 +5,7 @@ GENERATOR := $(BUILD)/generate/generate
 
 .PHONY: generate check-generated
 
-generate: $(GENERATED:%=$(BUILD)/generate/%)
+generate: records-doc $(GENERATED:%=$(BUILD)/generate/%)
 	$(Q)for file in $(GENERATED); do cp $(BUILD)/generate/$$file $$file; done
 
 check-generated: $(GENERATED:%=$(BUILD)/generate/%)

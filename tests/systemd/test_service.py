@@ -1,6 +1,7 @@
 """The package and its service under real systemd. `make test-systemd` runs this in a guest."""
 import functools
 import os
+import re
 import shutil
 import signal
 import socket
@@ -26,7 +27,7 @@ SO_BUF_LOCK = 72
 
 
 def install():
-    run("dpkg", "--install", "sockfit.deb", timeout=180)
+    run("dpkg", "--install", *Path().glob("sockfit_*.deb"), timeout=180)
 
 
 def start(config):
@@ -80,6 +81,17 @@ def test_a_new_installation_runs_and_changes_nothing(visit):
     assert leftovers()
     assert tuning(visit) == UNTUNED
     assert "warning" not in journal()
+
+
+def test_the_manuals_steps_give_a_tuned_and_monitored_service(visit):
+    steps = Path("installing.md").read_text().split("\n## ")[1]
+    for kind, text in re.findall(r"```(\w+)\n(.*?)```", steps, re.DOTALL):
+        if kind == "ini":
+            CONFIG.write_text(text)
+        else:
+            output = run("bash", "-ec", f'sudo() {{ "$@"; }}\n{text}', timeout=180).stdout
+    assert "sockfit_" in output
+    assert tuning(visit) == {"mss"}  # its caps are beyond what one visit reaches
 
 
 @pytest.mark.parametrize("config", [AS_TARGET, AS_RULE], ids=["target", "rule"])
