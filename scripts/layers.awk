@@ -18,7 +18,8 @@ function complain(text) {
 
 FNR == 1 {
 	depth = split(FILENAME, path, "/")
-	folder = path[1] != "user" ? "" : depth == 2 ? "cmd" : path[2]
+	# user/main.c and the generators in packaging/ read the command tables.
+	folder = path[1] == "user" && depth > 2 ? path[2] : path[1] ~ /^(user|packaging)$/ ? "cmd" : ""
 	if (folder && !(folder in rank))
 		complain("user/" folder " has no layer in scripts/layers.awk")
 }
