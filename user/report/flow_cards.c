@@ -21,7 +21,7 @@ static const struct chart charts[] = {
 	  UNIT_BYTES,
 	  false,
 	  {
-		  { SERIES_IN_FLIGHT, "in flight", "two", true },
+		  { SERIES_IN_FLIGHT, "unacked", "two", true },
 		  { SERIES_CWND, "cwnd", "one", false },
 		  { SERIES_SEND_CAP, "cap", "cap", false },
 	  } },

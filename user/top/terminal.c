@@ -27,7 +27,7 @@ int terminal_check(struct error *error)
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return error_set(
-			error, -ENOTTY,
+			error, -EINVAL,
 			"top needs a terminal (with ssh, add -t); in a script, use `sockfit "
 			"watch TARGET --once --format table`");
 	if (setupterm(NULL, STDOUT_FILENO, &status) == ERR)
