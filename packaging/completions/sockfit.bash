@@ -3,11 +3,117 @@
 # Fills the caller's variables for the verb $1. An option maps to flag, text, file, or its choices.
 _sockfit_tables() {
 	# begin generated bash (make generate)
-	verbs='fields'
+	verbs='run watch check explain status reload release report fields'
 	case $1 in
+	run)
+		operand='target' takes_command=yes
+		options+=(
+			[--mss]='auto 8192 16384 24576 off'
+			[--send-cap]='auto off'
+			[--recv-cap]='auto off'
+			[--config]='file' [-c]='file'
+			[--lift-budget]='text'
+			[--dry-run]='flag'
+			[--keep]='flag'
+			[--pid]='text'
+			[--container]='text'
+			[--pod]='text'
+			[--interval]='text' [-i]='text'
+			[--duration]='text'
+			[--once]='flag'
+			[--max-flows]='text'
+			[--verbose]='flag' [-v]='flag'
+			[--format]='json table influx csv none' [-o]='json table influx csv none'
+			[--output-file]='file'
+			[--fields]='text'
+			[--port]='text'
+			[--why]='idle app send-cap sndbuf peer-window zero-window loss path stalled reader recv-cap rcvbuf upstream'
+			[--active]='flag'
+			[--by]='cgroup rule'
+			[--listen]='text'
+			[--prom-file]='file'
+			[--metrics-linger]='text'
+		) ;;
+	watch)
+		operand='target' takes_command=yes
+		options+=(
+			[--pid]='text'
+			[--container]='text'
+			[--pod]='text'
+			[--interval]='text' [-i]='text'
+			[--duration]='text'
+			[--once]='flag'
+			[--max-flows]='text'
+			[--verbose]='flag' [-v]='flag'
+			[--format]='json table influx csv none' [-o]='json table influx csv none'
+			[--output-file]='file'
+			[--fields]='text'
+			[--port]='text'
+			[--why]='idle app send-cap sndbuf peer-window zero-window loss path stalled reader recv-cap rcvbuf upstream'
+			[--active]='flag'
+			[--by]='cgroup rule'
+			[--listen]='text'
+			[--prom-file]='file'
+			[--metrics-linger]='text'
+		) ;;
+	check)
+		operand='target' takes_command=no
+		options+=(
+			[--pid]='text'
+			[--container]='text'
+			[--pod]='text'
+			[--mss]='auto 8192 16384 24576 off'
+			[--send-cap]='auto off'
+			[--recv-cap]='auto off'
+			[--config]='file' [-c]='file'
+			[--lift-budget]='text'
+		) ;;
+	explain)
+		operand='target' takes_command=no
+		options+=(
+			[--role]='client server'
+			[--from]='text'
+			[--cgroup]='text'
+			[--pid]='text'
+			[--container]='text'
+			[--pod]='text'
+			[--mss]='auto 8192 16384 24576 off'
+			[--send-cap]='auto off'
+			[--recv-cap]='auto off'
+			[--config]='file' [-c]='file'
+			[--lift-budget]='text'
+		) ;;
+	status)
+		operand='' takes_command=no
+		options+=(
+		) ;;
+	reload)
+		operand='target' takes_command=no
+		options+=(
+			[--pid]='text'
+			[--container]='text'
+			[--pod]='text'
+			[--config]='file' [-c]='file'
+		) ;;
+	release)
+		operand='target' takes_command=no
+		options+=(
+			[--pid]='text'
+			[--container]='text'
+			[--pod]='text'
+			[--config]='file' [-c]='file'
+			[--all]='flag'
+		) ;;
+	report)
+		operand='file' takes_command=no
+		options+=(
+			[--output-file]='file' [-o]='file'
+			[--flows]='text'
+		) ;;
 	fields)
 		operand='' takes_command=no
 		options+=(
+			[--metrics]='flag'
 			[--markdown]='flag'
 		) ;;
 	esac

@@ -4,12 +4,126 @@
 _sockfit_tables() {
 	# begin generated zsh (make generate)
 	verbs=(
+		'run:Tune a cgroup'\''s TCP connections, and stream them'
+		'watch:Stream a cgroup'\''s TCP connections, and change nothing'
+		'check:Say whether a policy would work here, and what it would cost'
+		'explain:Say which rule a connection gets, and why'
+		'status:List what is being tuned, and with which policy'
+		'reload:Make the running agent reread its config file'
+		'release:Detach and undo the tuning, also after a crash'
+		'report:Plot a recorded JSON stream (- for stdin) as one HTML page'
 		'fields:List every field of the records, with its unit and meaning'
 	)
 	case $1 in
+	run)
+		operand='target' takes_command=yes
+		specs+=(
+			'--mss=[Payload of a full segment, in both directions]:BYTES:(auto 8192 16384 24576 off)'
+			'--send-cap=[Most payload that a connection keeps in flight]:SIZE:(auto off)'
+			'--recv-cap=[Largest window that a connection offers]:SIZE:(auto off)'
+			{-c+,--config=}'[Rules, in place of the three flags above]:FILE:_files'
+			'--lift-budget=[Most memory for all flows lifted above the kernel'\''s limits (default]:SIZE: '
+			'--dry-run[change nothing]'
+			'--keep[go on tuning after this process ends, until `sockfit release`]'
+			'--pid=[The cgroup of this process, in place of TARGET]:PID: '
+			'--container=[The cgroup of this container]:ID: '
+			'--pod=[The cgroup of this Kubernetes pod]:UID: '
+			{-i+,--interval=}'[time between samples, 10ms at least (default]:TIME: '
+			'--duration=[stop after this time]:TIME: '
+			'--once[stop after one round of samples]'
+			'--max-flows=[most flows to sample]:N: '
+			{-v,--verbose}'[also log what libbpf and the kernel'\''s verifier say]'
+			{-o+,--format=}'[json, table, influx, csv or none (default]:FORMAT:(json table influx csv none)'
+			'--output-file=[Append records to FILE, not stdout]:FILE:_files'
+			'--fields=[Write only these fields]:LIST: '
+			'--port=[Keep flows with one of these local or remote ports, such as 443,8000-8099]:LIST: '
+			'--why=[Keep flows with one of these verdicts, such as send-cap,recv-cap]:LIST:(idle app send-cap sndbuf peer-window zero-window loss path stalled reader recv-cap rcvbuf upstream)'
+			'--active[Keep flows that moved data since the last sample, or hold some]'
+			'--by=[Write a summary for each cgroup or rule in place of flow and close records]:GROUP:(cgroup rule)'
+			'--listen=[Serve Prometheus metrics at /metrics]:\[ADDR\:\]PORT: '
+			'--prom-file=[Keep the metrics in FILE, for node_exporter]:FILE:_files'
+			'--metrics-linger=[Keep the series of a removed cgroup this long after its last flow (default]:TIME: '
+		) ;;
+	watch)
+		operand='target' takes_command=yes
+		specs+=(
+			'--pid=[The cgroup of this process, in place of TARGET]:PID: '
+			'--container=[The cgroup of this container]:ID: '
+			'--pod=[The cgroup of this Kubernetes pod]:UID: '
+			{-i+,--interval=}'[time between samples, 10ms at least (default]:TIME: '
+			'--duration=[stop after this time]:TIME: '
+			'--once[stop after one round of samples]'
+			'--max-flows=[most flows to sample]:N: '
+			{-v,--verbose}'[also log what libbpf and the kernel'\''s verifier say]'
+			{-o+,--format=}'[json, table, influx, csv or none (default]:FORMAT:(json table influx csv none)'
+			'--output-file=[Append records to FILE, not stdout]:FILE:_files'
+			'--fields=[Write only these fields]:LIST: '
+			'--port=[Keep flows with one of these local or remote ports, such as 443,8000-8099]:LIST: '
+			'--why=[Keep flows with one of these verdicts, such as send-cap,recv-cap]:LIST:(idle app send-cap sndbuf peer-window zero-window loss path stalled reader recv-cap rcvbuf upstream)'
+			'--active[Keep flows that moved data since the last sample, or hold some]'
+			'--by=[Write a summary for each cgroup or rule in place of flow and close records]:GROUP:(cgroup rule)'
+			'--listen=[Serve Prometheus metrics at /metrics]:\[ADDR\:\]PORT: '
+			'--prom-file=[Keep the metrics in FILE, for node_exporter]:FILE:_files'
+			'--metrics-linger=[Keep the series of a removed cgroup this long after its last flow (default]:TIME: '
+		) ;;
+	check)
+		operand='target' takes_command=no
+		specs+=(
+			'--pid=[The cgroup of this process, in place of TARGET]:PID: '
+			'--container=[The cgroup of this container]:ID: '
+			'--pod=[The cgroup of this Kubernetes pod]:UID: '
+			'--mss=[Payload of a full segment, in both directions]:BYTES:(auto 8192 16384 24576 off)'
+			'--send-cap=[Most payload that a connection keeps in flight]:SIZE:(auto off)'
+			'--recv-cap=[Largest window that a connection offers]:SIZE:(auto off)'
+			{-c+,--config=}'[Rules, in place of the three flags above]:FILE:_files'
+			'--lift-budget=[Most memory for all flows lifted above the kernel'\''s limits (default]:SIZE: '
+		) ;;
+	explain)
+		operand='target' takes_command=no
+		specs+=(
+			'--role=[client (default)]:ROLE:(client server)'
+			'--from=[The end that connects to ADDR\:PORT]:ADDR\[\:PORT\]: '
+			'--cgroup=[The socket'\''s cgroup, as a path from the target or as records give it (default]:PATH: '
+			'--pid=[The cgroup of this process, in place of TARGET]:PID: '
+			'--container=[The cgroup of this container]:ID: '
+			'--pod=[The cgroup of this Kubernetes pod]:UID: '
+			'--mss=[Payload of a full segment, in both directions]:BYTES:(auto 8192 16384 24576 off)'
+			'--send-cap=[Most payload that a connection keeps in flight]:SIZE:(auto off)'
+			'--recv-cap=[Largest window that a connection offers]:SIZE:(auto off)'
+			{-c+,--config=}'[Rules, in place of the three flags above]:FILE:_files'
+			'--lift-budget=[Most memory for all flows lifted above the kernel'\''s limits (default]:SIZE: '
+		) ;;
+	status)
+		operand='' takes_command=no
+		specs+=(
+		) ;;
+	reload)
+		operand='target' takes_command=no
+		specs+=(
+			'--pid=[The cgroup of this process, in place of TARGET]:PID: '
+			'--container=[The cgroup of this container]:ID: '
+			'--pod=[The cgroup of this Kubernetes pod]:UID: '
+			{-c+,--config=}'[take the target from this config file]:FILE:_files'
+		) ;;
+	release)
+		operand='target' takes_command=no
+		specs+=(
+			'--pid=[The cgroup of this process, in place of TARGET]:PID: '
+			'--container=[The cgroup of this container]:ID: '
+			'--pod=[The cgroup of this Kubernetes pod]:UID: '
+			{-c+,--config=}'[take the target from this config file]:FILE:_files'
+			'--all[release every target whose agent has gone]'
+		) ;;
+	report)
+		operand='file' takes_command=no
+		specs+=(
+			{-o+,--output-file=}'[Write the page there]:FILE:_files'
+			'--flows=[Plot this many flows, up to 200 (default]:N: '
+		) ;;
 	fields)
 		operand='' takes_command=no
 		specs+=(
+			'--metrics[List the Prometheus metrics instead]'
 			'--markdown[Print Markdown tables]'
 		) ;;
 	esac

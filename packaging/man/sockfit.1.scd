@@ -7,7 +7,20 @@ sockfit - align the TCP MSS, cap socket buffers and stream the flows of a cgroup
 # SYNOPSIS
 
 ; begin generated synopsis (make generate)
-*sockfit fields* \[--markdown]
+*sockfit run* TARGET [OPTION...]++
+*sockfit run* \[OPTION...] -- CMD...++
+*sockfit watch* TARGET [OPTION...]++
+*sockfit watch* \[OPTION...] -- CMD...++
+*sockfit check* \[TARGET] [OPTION...]++
+*sockfit explain* \[TARGET] -c FILE [OPTION...] ADDR:PORT++
+*sockfit status*++
+*sockfit reload* TARGET++
+*sockfit reload* \-c FILE++
+*sockfit release* TARGET++
+*sockfit release* \-c FILE++
+*sockfit release* \--all++
+*sockfit report* FILE -o OUT.html++
+*sockfit fields* \[--metrics] [--markdown]
 ; end generated
 
 # DESCRIPTION
@@ -26,6 +39,30 @@ stdout carries data only, in whole lines. Messages go to stderr.
 # COMMANDS
 
 ; begin generated commands (make generate)
+*run*
+	Tune a cgroup's TCP connections, and stream them.
+
+*watch*
+	Stream a cgroup's TCP connections, and change nothing.
+
+*check*
+	Say whether a policy would work here, and what it would cost.
+
+*explain*
+	Say which rule a connection gets, and why.
+
+*status*
+	List what is being tuned, and with which policy.
+
+*reload*
+	Make the running agent reread its config file.
+
+*release*
+	Detach and undo the tuning, also after a crash.
+
+*report*
+	Plot a recorded JSON stream (- for stdin) as one HTML page.
+
 *fields*
 	List every field of the records, with its unit and meaning.
 
@@ -74,7 +111,126 @@ a power of 1024.
 Every command takes *-h* or *--help*. *sockfit --version* prints the version.
 
 ; begin generated options (make generate)
+## Policy (run, check, explain)
+
+*--mss* _BYTES_
+	Payload of a full segment, in both directions: auto, 8192, 16384, 24576 or off.
+
+*--send-cap* _SIZE_
+	Most payload that a connection keeps in flight: 32K to 1G, auto or off.
+
+*--recv-cap* _SIZE_
+	Largest window that a connection offers: 32K to 1G, auto or off.
+
+*-c*, *--config* _FILE_
+	Rules, in place of the three flags above. With none of the four, all three are auto.
+
+*--lift-budget* _SIZE_
+	Most memory for all flows lifted above the kernel's limits (default: a quarter of the tcp\_mem pressure threshold).
+
+## Tuning (run)
+
+*--dry-run*
+	change nothing; would\_limit marks the flows that the caps would slow.
+
+*--keep*
+	go on tuning after this process ends, until *sockfit release*.
+
+## Target (run, watch, check, explain, reload, release)
+
+*--pid* _PID_
+	The cgroup of this process, in place of TARGET.
+
+*--container* _ID_
+	The cgroup of this container; the start of its id will do.
+
+*--pod* _UID_
+	The cgroup of this Kubernetes pod.
+
+## Sampling (run, watch)
+
+*-i*, *--interval* _TIME_
+	time between samples, 10ms at least (default: 1s).
+
+*--duration* _TIME_
+	stop after this time.
+
+*--once*
+	stop after one round of samples.
+
+*--max-flows* _N_
+	most flows to sample; the rest count as untracked (default: 1000000).
+
+*-v*, *--verbose*
+	also log what libbpf and the kernel's verifier say.
+
+## Stream (run, watch)
+
+*-o*, *--format* _FORMAT_
+	json, table, influx, csv or none (default: table on a terminal, else json).
+
+*--output-file* _FILE_
+	Append records to FILE, not stdout; SIGHUP reopens it.
+
+*--fields* _LIST_
+	Write only these fields; *sockfit fields* lists them.
+
+*--port* _LIST_
+	Keep flows with one of these local or remote ports, such as 443,8000-8099.
+
+*--why* _LIST_
+	Keep flows with one of these verdicts, such as send-cap,recv-cap.
+
+*--active*
+	Keep flows that moved data since the last sample, or hold some.
+
+*--by* _GROUP_
+	Write a summary for each cgroup or rule in place of flow and close records.
+
+## Metrics (run, watch)
+
+*--listen* _\[ADDR:]PORT_
+	Serve Prometheus metrics at /metrics; a bare port binds loopback.
+
+*--prom-file* _FILE_
+	Keep the metrics in FILE, for node\_exporter.
+
+*--metrics-linger* _TIME_
+	Keep the series of a removed cgroup this long after its last flow (default: 30s).
+
+## Connection (explain)
+
+*--role* _ROLE_
+	client (default): we connect to ADDR:PORT. server: we accept on ADDR:PORT.
+
+*--from* _ADDR[:PORT]_
+	The end that connects to ADDR:PORT.
+
+*--cgroup* _PATH_
+	The socket's cgroup, as a path from the target or as records give it (default: the target itself).
+
+## Config (reload, release)
+
+*-c*, *--config* _FILE_
+	take the target from this config file.
+
+## Scope (release)
+
+*--all*
+	release every target whose agent has gone.
+
+## Page (report)
+
+*-o*, *--output-file* _FILE_
+	Write the page there; - is stdout.
+
+*--flows* _N_
+	Plot this many flows, up to 200 (default: 20).
+
 ## Options (fields)
+
+*--metrics*
+	List the Prometheus metrics instead.
 
 *--markdown*
 	Print Markdown tables.
