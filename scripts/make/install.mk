@@ -15,6 +15,7 @@ INSTALLED_FILES = \
 	$(BUILD)/sockfit:755:$(BINDIR)/sockfit \
 	$(BUILD)/man/sockfit.1:644:$(MANDIR)/man1/sockfit.1 \
 	$(BUILD)/man/sockfit.conf.5:644:$(MANDIR)/man5/sockfit.conf.5 \
+	packaging/prometheus/sockfit.rules.yml:644:$(DATADIR)/sockfit/sockfit.rules.yml \
 	packaging/completions/sockfit.bash:644:$(BASH_COMPLETION_DIR)/sockfit \
 	packaging/completions/sockfit.zsh:644:$(ZSH_COMPLETION_DIR)/_sockfit
 # These have their @DIRECTORIES@ filled in.

@@ -14,7 +14,7 @@ deb:
 	$(Q)cp -R $(wildcard $(DEB_SOURCES)) $(DEB_TREE)
 	$(Q)cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u BUILD \
 		dpkg-buildpackage --build=binary --no-sign >../build.log 2>&1 || \
-		{ cat ../build.log; exit 1; }
+		{ grep -v "^cc " ../build.log | tail -n 30; exit 1; }
 	$(Q)ls $(BUILD)/deb/sockfit_*.deb
 
 static: $(BUILD)/static/sockfit
