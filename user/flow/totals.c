@@ -209,13 +209,10 @@ static void add_gain(struct counters *ever, const struct flow_gain *gain)
 static void add_flow(struct totals *totals, struct entry *entry, const struct flow *flow,
 		     const struct flow_gain *gain, bool has_rate)
 {
-	bool whole_past = gain->first && !flow->opened_ns;
-
 	entry->pending.touched = true;
 	entry->group.ever.opens += gain->first;
-	if (!(whole_past && totals->settings.forget_past && !totals->round_ended_ns))
-		add_gain(&entry->group.ever, gain);
-	if (!has_rate && !whole_past) {
+	add_gain(&entry->group.ever, gain);
+	if (!has_rate) {
 		entry->pending.unrated_tx_bytes += gain->acked_bytes;
 		entry->pending.unrated_rx_bytes += gain->received_bytes;
 	}

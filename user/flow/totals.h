@@ -69,8 +69,6 @@ struct totals_settings {
 	size_t max_groups;
 	uint64_t linger_ns; /* how long a group outlives its cgroup and its last flow */
 	bool histograms;
-	/* Leaves out what the flows adopted at the start had moved before: it would be a spike. */
-	bool forget_past;
 	const char *cgroup_mount; /* NULL to look it up */
 };
 

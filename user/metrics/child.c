@@ -18,21 +18,34 @@
 #define NICENESS 5 /* a flood of requests must not take the agent's CPU */
 #define LISTENER_FD 3
 #define CHANNEL_FD 4
+#define LIFELINE_FD 5
 #define REAP_TRIES 100
 #define REAP_PAUSE_US 1000
 
-/* Leaves /dev/null on 0 to 2, and the two sockets on 3 and 4. */
-static int keep_only(int listener, int channel)
+/* Leaves /dev/null on 0 to 2, and the three sockets after them. */
+static int keep_only(int listener, int channel, int lifeline)
 {
 	int null = open("/dev/null", O_RDWR);
-	int sources[] = { null, null, null, listener, channel };
+	int sources[] = { null, null, null, listener, channel, lifeline };
 
-	for (int i = 0; i <= CHANNEL_FD; i++)
-		sources[i] = fcntl(sources[i], F_DUPFD, CHANNEL_FD + 1);
-	for (int i = 0; i <= CHANNEL_FD; i++)
+	for (int i = 0; i <= LIFELINE_FD; i++)
+		sources[i] = fcntl(sources[i], F_DUPFD, LIFELINE_FD + 1);
+	for (int i = 0; i <= LIFELINE_FD; i++)
 		if (dup2(sources[i], i) < 0)
 			return -errno;
-	closefrom(CHANNEL_FD + 1);
+	closefrom(LIFELINE_FD + 1);
+	return 0;
+}
+
+/*
+ * The agent gives up the right to signal another user, which PR_SET_PDEATHSIG needs too. So the
+ * child has the kernel send it SIGKILL, in its own name, when the agent's end of a socket closes.
+ */
+static int tie_to_agent(void)
+{
+	if (fcntl(LIFELINE_FD, F_SETOWN, getpid()) || fcntl(LIFELINE_FD, F_SETSIG, SIGKILL) ||
+	    fcntl(LIFELINE_FD, F_SETFL, O_ASYNC))
+		return -errno;
 	return 0;
 }
 
@@ -64,41 +77,59 @@ static int confine(void)
 	     setresuid(NOBODY, NOBODY, NOBODY)))
 		return -errno;
 	if (chdir("/") || setrlimit(RLIMIT_NPROC, &nothing) ||
-	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) ||
-	    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0))
+	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0))
 		return -errno;
 	return drop_capabilities();
 }
 
-__attribute__((noreturn)) static void run_child(int listener, int channel)
+__attribute__((noreturn)) static void run_child(int listener, int channel, int lifeline)
 {
-	int result = keep_only(listener, channel);
+	int result = keep_only(listener, channel, lifeline);
 
 	if (result)
 		_exit(EXIT_FAILURE);
-	result = confine();
+	result = confine() ?: tie_to_agent();
 	if (send(CHANNEL_FD, &result, sizeof(result), MSG_NOSIGNAL) < 0 || result)
 		_exit(EXIT_FAILURE);
 	_exit(http_serve(LISTENER_FD, CHANNEL_FD) ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
+static int open_pair(int *ours, int *theirs)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	*ours = ends[0];
+	*theirs = ends[1];
+	return 0;
+}
+
+static int fork_child(struct child *child, int listener)
+{
+	AUTO_CLOSE int channel = -1;
+	AUTO_CLOSE int lifeline = -1;
+	AUTO_CLOSE int far_channel = -1;
+	AUTO_CLOSE int far_lifeline = -1;
+	pid_t pid;
+
+	if (open_pair(&channel, &far_channel) || open_pair(&lifeline, &far_lifeline))
+		return -errno;
+	pid = fork();
+	if (pid < 0)
+		return -errno;
+	if (pid == 0)
+		run_child(listener, far_channel, far_lifeline);
+	*child = (struct child){ pid, take_fd(&channel), take_fd(&lifeline) };
+	return 0;
+}
+
 int child_start(struct child *child, int listener, struct error *error)
 {
 	int result = -ECHILD;
-	int ends[2];
-	pid_t pid;
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+	if (fork_child(child, listener))
 		return error_set(error, -errno, "cannot start the metrics server: %m");
-	pid = fork();
-	if (pid == 0)
-		run_child(listener, ends[1]);
-	close_fd(&ends[1]);
-	if (pid < 0) {
-		close_fd(&ends[0]);
-		return error_set(error, -errno, "cannot start the metrics server: %m");
-	}
-	*child = (struct child){ pid, ends[0] };
 	(void)TEMP_FAILURE_RETRY(recv(child->channel, &result, sizeof(result), 0));
 	shutdown(child->channel, SHUT_RD);
 	if (!result)
@@ -125,11 +156,9 @@ void child_stop(struct child *child)
 {
 	if (!child->pid)
 		return;
-	/* The agent may have lost the right to signal it, but the closed channel ends it too. */
+	close_fd(&child->lifeline);
 	close_fd(&child->channel);
-	for (int i = 0; i < REAP_TRIES && waitpid(child->pid, NULL, WNOHANG) == 0; i++) {
-		kill(child->pid, SIGKILL);
+	for (int i = 0; i < REAP_TRIES && waitpid(child->pid, NULL, WNOHANG) == 0; i++)
 		usleep(REAP_PAUSE_US);
-	}
 	child->pid = 0;
 }

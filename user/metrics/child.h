@@ -10,6 +10,7 @@
 struct child {
 	pid_t pid; /* 0 if there is none */
 	int channel;
+	int lifeline; /* the child is killed when this closes */
 };
 
 /* Forks, and waits until the child has given up its privileges. The caller keeps `listener`. */

@@ -24,6 +24,7 @@
 struct client {
 	uint64_t cookie; /* 0 for none */
 	uint64_t since_ns;
+	struct bufferevent *connection; /* lives as long as its descriptor */
 };
 
 struct server {
@@ -50,14 +51,27 @@ static uint64_t cookie_of(int fd)
 	return cookie;
 }
 
-/* evhttp sees the end of the connection, and cleans up. */
+/* evhttp takes it for a broken connection, and cleans up. */
+static void break_off(struct bufferevent *connection)
+{
+	const struct linger reset = { .l_onoff = 1 };
+
+	setsockopt(bufferevent_getfd(connection), SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	bufferevent_trigger_event(connection, BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);
+}
+
 static void dismiss(struct server *server, int fd)
 {
-	struct linger reset = { .l_onoff = 1 };
-
-	setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
-	shutdown(fd, SHUT_RDWR);
+	break_off(server->clients[fd].connection);
 	server->clients[fd].cookie = 0;
+}
+
+/* evhttp's limits do not cover a chunk's size line, or what follows a request. */
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change,
+		     void *connection)
+{
+	if (change->n_added && evbuffer_get_length(input) > MAX_UNREAD_BYTES)
+		break_off(connection);
 }
 
 /* evhttp's own timeout restarts with every byte, and it has no limit on connections. */
@@ -95,7 +109,8 @@ static void on_arrival(evutil_socket_t fd, short what, void *context)
 	(void)what;
 	fd = bufferevent_getfd(arrival->connection);
 	if (fd >= 0 && fd < HTTP_MAX_DESCRIPTORS)
-		arrival->server->clients[fd] = (struct client){ cookie_of(fd), monotonic_ns() };
+		arrival->server->clients[fd] =
+			(struct client){ cookie_of(fd), monotonic_ns(), arrival->connection };
 	bufferevent_decref(arrival->connection);
 	police_clients(arrival->server);
 }
@@ -109,7 +124,7 @@ static struct bufferevent *new_connection(struct event_base *base, void *server)
 	if (!arrival)
 		return connection;
 	*arrival = (struct arrival){ server, connection };
-	bufferevent_setwatermark(connection, EV_READ, 0, MAX_UNREAD_BYTES);
+	evbuffer_add_cb(bufferevent_get_input(connection), on_input, connection);
 	if (event_base_once(base, -1, EV_TIMEOUT, on_arrival, arrival, NULL))
 		free(arrival);
 	else

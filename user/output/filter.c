@@ -99,10 +99,6 @@ static bool is_active(const struct flow *flow, const struct flow_gain *gain)
 {
 	if (flow->sample.send_queue || flow->sample.recv_queue)
 		return true;
-	/* The first gain of an adopted flow is its whole past. */
-	if (gain->first && !flow->opened_ns)
-		return flow->verdict.known &&
-		       (flow->verdict.tx_bytes_per_s || flow->verdict.rx_bytes_per_s);
 	/* A SYN or a FIN counts as a byte, except among those sent. */
 	return gain->sent_bytes || gain->acked_bytes > 2 || gain->received_bytes > 1 ||
 	       (gain->received_bytes && flow->sample.state == STATE_ESTABLISHED);

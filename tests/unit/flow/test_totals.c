@@ -76,18 +76,6 @@ TEST(rates_include_flows_that_no_sample_saw)
 	assert_int_equal(totals_first(totals)->now.tx_bytes_per_s, 1400028 + 500 / 2);
 }
 
-TEST(metrics_leave_out_the_past_of_flows_adopted_at_the_start)
-{
-	CLEANUP(flow_release) struct flow flow = sample_flow("/a", NULL);
-	TOTALS(.by = BY_RULE, .max_groups = 4, .forget_past = true);
-
-	flow.opened_ns = 0;
-	totals_add_sample(totals, &flow, &first_bytes);
-	next_round(totals, 1);
-	totals_add_sample(totals, &flow, &ten_bytes);
-	assert_int_equal(totals_first(totals)->ever.sent_bytes, 10);
-}
-
 TEST(groups_past_the_limit_share_one_and_no_byte_is_lost)
 {
 	TOTALS(.by = BY_CGROUP_AND_RULE, .max_groups = 2);
@@ -174,7 +162,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(counters_keep_closed_flows_and_gauges_do_not),
 		cmocka_unit_test(rates_include_flows_that_no_sample_saw),
-		cmocka_unit_test(metrics_leave_out_the_past_of_flows_adopted_at_the_start),
 		cmocka_unit_test(groups_past_the_limit_share_one_and_no_byte_is_lost),
 		cmocka_unit_test(names_that_are_shown_alike_share_a_group),
 		cmocka_unit_test(a_group_lingers_after_its_cgroup_and_ends_when_long_empty),

@@ -57,7 +57,6 @@ TEST(a_verdict_matches_either_direction_but_idle_needs_both)
 TEST(active_means_moving_or_holding_data)
 {
 	const struct flow quiet = { .opened_ns = 1 };
-	const struct flow adopted = { 0 };
 
 	assert_false(keeps("active", NULL, quiet, nothing));
 	assert_false(keeps("active", NULL, quiet,
@@ -65,8 +64,6 @@ TEST(active_means_moving_or_holding_data)
 	assert_true(keeps("active", NULL, quiet, (struct flow_gain){ .sent_bytes = 1 }));
 	assert_true(keeps("active", NULL, quiet, (struct flow_gain){ .received_bytes = 100 }));
 	assert_true(keeps("active", NULL, (struct flow){ .sample.recv_queue = 1 }, nothing));
-	assert_false(keeps("active", NULL, adopted,
-			   (struct flow_gain){ .sent_bytes = 999, .first = true }));
 }
 
 TEST(bad_values_are_refused_with_the_remedy)
