@@ -1,0 +1,123 @@
+"""Runs the recipes of docs/monitoring.md as they are written there."""
+import csv
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from rig import REPO, SOCKFIT, K, transfer, wait_for_stall, wait_until
+from rig.monitoring import (InfluxDB, NodeExporter, Prometheus, VictoriaMetrics, scrape,
+                            short_flows, total)
+
+SECTIONS = dict(re.findall(r"^### ([^\n]+)\n(.*?)(?=^##|\Z)",
+                           (REPO / "docs/monitoring.md").read_text(), re.MULTILINE | re.DOTALL))
+
+
+def block(heading, language):
+    return re.search(rf"^```{language}\n(.*?)^```", SECTIONS[heading], re.MULTILINE | re.DOTALL)[1]
+
+
+class Kitchen:
+    """A namespace whose target has a stuck flow to port 8001 and an idle one to port 8002."""
+
+    def __init__(self, lab, target, directory):
+        self.host = lab.host()
+        self.client = self.host.within(target)
+        self.output = directory / "output"
+        self._shell = self.host.within(lab.cgroup("shell"))
+        self._environment = {"PATH": f"{Path(SOCKFIT).parent}:{os.environ['PATH']}",
+                             "TARGET": str(target)}
+        stuck, self.idle = (lab.connect(self.client, self.host, port=port) for port in (8001, 8002))
+        lab.sender(stuck.client)
+        wait_for_stall(stuck.client)
+
+    def start(self, script):
+        with self.output.open("wb") as output:
+            return self._shell.spawn("sh", "-ec", script, env=self._environment, stdout=output,
+                                     stdin=subprocess.DEVNULL)
+
+    def table(self, heading):
+        assert self.start(block(heading, "sh")).wait(60) == 0
+        return [line.split() for line in self.output.read_text().splitlines()]
+
+    def lines_once(self, words):
+        wait_until(lambda: words in self.output.read_text(), words)
+        return self.output.read_text().splitlines()
+
+
+@pytest.fixture
+def kitchen(lab, target, tmp_path):
+    return Kitchen(lab, target, tmp_path)
+
+
+def test_every_recipe_is_run_here_or_marked_untested():
+    source = Path(__file__).read_text()
+    assert len(SECTIONS) > 5
+    assert not [heading for heading, text in SECTIONS.items() if "```" in text
+                and f'"{heading}"' not in source and not heading.endswith("(untested)")]
+
+
+def test_the_tables(kitchen, target):
+    header, slow, footer, _ = kitchen.table("Which flows are slow, and why?")
+    assert "127.0.0.1:8001" in slow and "zero-window" in slow
+    header, group, footer, _ = kitchen.table("Who holds the socket memory?")
+    assert group[:2] == [target.name, "2"] and group[-2:] == ["1", "zero-window"]
+
+
+def test_following_trouble_with_jq(kitchen):
+    kitchen.start(block("Follow one kind of trouble", "sh"))
+    assert set(kitchen.lines_once("\n")) == {"127.0.0.1 8001 zero-window"}
+
+
+def test_the_connection_log(kitchen):
+    kitchen.start(block("Log every connection for a spreadsheet", "sh"))
+    kitchen.lines_once("close_reason")
+    short_flows(kitchen.client, kitchen.idle.listener, 1, b"x" * 1000)
+    row, = csv.DictReader(kitchen.lines_once("close,"))
+    assert (row["remote_port"], row["sent_bytes"]) == ("8002", "1000")
+
+
+def test_prometheus_with_the_queries_and_the_alerts(kitchen, tmp_path):
+    kitchen.start(block("Prometheus", "sh"))
+    shutil.copy(REPO / "packaging/prometheus/sockfit.rules.yml", tmp_path)
+    config = block("Prometheus", "yaml").replace("web1", "127.0.0.1").replace("web2", "127.0.0.2")
+    prometheus = Prometheus(kitchen.host, tmp_path, config)
+
+    def traffic_shows_in(query):
+        transfer(kitchen.idle.client, kitchen.idle.server, K)
+        # NaN differs from itself.
+        return any(value == value for _, value in prometheus.query(query))
+
+    for query in block("Prometheus", "promql").split("\n\n"):
+        wait_until(lambda: traffic_shows_in(query), query, step=0.2)
+    rules = prometheus.api("rules")["groups"][0]["rules"]
+    assert {rule["health"] for rule in rules} == {"ok"}
+    assert [rule["name"] for rule in rules] == re.findall(r"`(Sockfit\w+)`", SECTIONS["Alerts"])
+    used = {name for rule in rules for name in re.findall(r"sockfit_\w+", rule["query"])}
+    assert used <= {name.split("{")[0] for name in scrape(kitchen.host, 9464)}
+
+
+def test_node_exporter(kitchen, tmp_path):
+    kitchen.start(block("node_exporter", "sh").replace("/var/lib/prometheus/node-exporter",
+                                                       str(tmp_path)))
+    exporter = NodeExporter(kitchen.host, tmp_path)
+    wait_until(lambda: total(exporter.scrape(), "sockfit_flows") == 2, step=0.1)
+
+
+def test_victoriametrics(kitchen, target, tmp_path):
+    store = VictoriaMetrics(kitchen.host, tmp_path)
+    kitchen.start(block("VictoriaMetrics", "sh"))
+    found = wait_until(lambda: [series for series in store.export()
+                                if series["metric"]["__name__"] == "sockfit_summary_flows"],
+                       step=0.3)
+    assert (found[0]["metric"]["cgroup"], found[0]["values"][0]) == (target.name, 2)
+
+
+def test_influxdb(kitchen, target, tmp_path):
+    store = InfluxDB(kitchen.host, tmp_path)
+    kitchen.start(block("InfluxDB", "sh"))
+    found = wait_until(lambda: store.query("SELECT cgroup, flows FROM sockfit_summary"), step=0.2)
+    assert found[0]["values"][0][1:] == [target.name, 2]
