@@ -3,6 +3,8 @@
 #include <sys/param.h>
 #include <sys/utsname.h>
 
+#include "agent/registry.h"
+#include "agent/rulebook.h"
 #include "cmd/check_parts.h"
 #include "cmd/command.h"
 #include "cmd/policy_options.h"
@@ -76,6 +78,33 @@ static enum walk_step count_cgroup(const char *directory, void *context)
 	return WALK_ENTER;
 }
 
+static int check_rival(void *context, const struct record *other)
+{
+	struct check *check = context;
+	const char *name = *other->target ? other->target : "/";
+	bool encloses = path_is_within(check->target->path, other->target);
+	bool is_within = path_is_within(other->target, check->target->path);
+
+	if (!encloses && !is_within)
+		return 0;
+	/* Checking an edited file before a reload is no mistake. */
+	if (encloses && is_within && other->running)
+		check_say(check, FINDING_NOTE, "target",
+			  "sockfit (pid %lu) tunes it now, so a second `run` is refused; `sockfit "
+			  "reload` makes that agent reread its file",
+			  other->pid);
+	else if (!other->running && (!other->kept || (encloses && is_within)))
+		check_say(check, FINDING_NOTE, "target",
+			  "`run` takes over what an agent left on %s", name);
+	else
+		check_say(
+			check, FINDING_ERROR, "target",
+			"sockfit already tunes %s, which %s it; add a rule there, or end that with "
+			"`sockfit release %s`",
+			name, encloses ? "encloses" : "lies within", name);
+	return 0;
+}
+
 static void check_target(struct check *check)
 {
 	const struct target *target = check->target;
@@ -85,6 +114,9 @@ static void check_target(struct check *check)
 	check_say(check, FINDING_OK, "target", "%s: %zu process%s in %zu cgroup%s",
 		  target->directory, census.processes, census.processes == 1 ? "" : "es",
 		  census.cgroups, census.cgroups == 1 ? "" : "s");
+	if (registry_for_each(check_rival, check))
+		check_say(check, FINDING_WARNING, "target",
+			  "cannot read " REGISTRY_ROOT " to look for other agents; run as root");
 	if (strrchr(target->path, '/') == target->path)
 		check_say(check, FINDING_NOTE, "target",
 			  "its parent is the root, so sockfit attaches to the target itself; if it "
@@ -147,7 +179,7 @@ static int check_main(void *context, const struct operands *operands)
 	int status = policy_settings_load(&settings->policy, &policy, &error);
 
 	if (status)
-		return log_error(status == -EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", error.text);
+		return command_failed(status, &error);
 	check.policy = policy;
 	check.demands = demands_of(policy);
 	if (!target_is_named(&settings->target, word))

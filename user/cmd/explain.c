@@ -267,7 +267,7 @@ static int explain_main(void *context, const struct operands *operands)
 	if (!status)
 		status = explain(settings, operands, policy, &error);
 	if (status)
-		return log_error(status == -EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", error.text);
+		return command_failed(status, &error);
 	return EXIT_OK;
 }
 

@@ -1,0 +1,130 @@
+"""Changing the rules of a running agent."""
+import signal
+import time
+
+import pytest
+
+from rig import K, M, sockfit, tcp_info, wait_until
+from rig.churn import Churn
+from rig.config import Config
+from rig.tuning import peak_flight, settles_at
+
+DECOY = "[rule decoy{0}]\nremote_port = {0}\nmss = 24576\nsend_cap = 1G\nrecv_cap = 1G\n"
+# The rule in use sits at another index in each, so a mix of the two tables yields a decoy.
+OLD = "[rule old]\nmss = 8192\nsend_cap = 128K\nrecv_cap = 256K\n" + DECOY.format(1)
+NEW = (DECOY.format(1) + DECOY.format(2) +
+       "[rule new]\nmss = 16384\nsend_cap = 512K\nrecv_cap = 1M\n")
+
+
+def reload(target, config, text):
+    config.write(text)
+    return sockfit("reload", target, check=True)
+
+
+@pytest.mark.kernel
+def test_each_new_flow_gets_wholly_the_old_or_the_new_policy(lab, target, tmp_path):
+    host, config = lab.host(), Config(tmp_path, OLD)
+    agent = lab.agent("run", target, "-c", config)
+    churn = Churn(host.within(target), host.listen(), tmp_path)
+    for text, mss in [(NEW, 16384), (OLD, 8192)] * 5:
+        reload(target, config, text)
+        assert {visit.mss for visit in churn.goes_on()} == {mss}
+    assert {visit.mss for visit in churn.visits()} <= {8192, 16384}
+    agent.next_round()
+    seen = {(record["rule"], record["send_cap_bytes"], record["recv_cap_bytes"])
+            for record in agent.select(lambda record: record["type"] in ("flow", "close"))}
+    assert seen == {("old", 128 * K, 256 * K), ("new", 512 * K, 1 * M)}
+    assert agent.status()["apply_errors"] == 0
+
+
+@pytest.mark.parametrize("key", ["send_cap", "recv_cap"])
+def test_a_changed_cap_reaches_a_live_flow_down_and_up(lab, target, tmp_path, key):
+    ours, peer = lab.delayed(rtt_ms=40, mbit=200, queue_ms=100)
+    config = Config(tmp_path, f"[rule a]\n{key} = 256K\n")
+    agent = lab.agent("run", target, "-c", config, interval="10s")
+    connection = lab.connect(ours.within(target), peer)
+    source, sink = connection.client, connection.server
+    if key == "recv_cap":
+        source, sink = sink, source
+    lab.sender(source)
+    reader = lab.reader(sink, verify=True)
+    settles_at(source, 256 * K)
+    for cap in 64 * K, 512 * K:
+        reload(target, config, f"[rule a]\n{key} = {cap}\n")
+        began = time.monotonic()
+        settles_at(source, cap)
+        # Samples are 10 s apart, so this cannot have waited for one.
+        assert time.monotonic() - began < 8
+    assert reader.error is None
+    assert tcp_info(source).bytes_retrans == 0, "a change of cap cost segments"
+    assert agent.stop() == 0
+
+
+def test_a_flow_that_loses_its_rule_is_set_free(lab, target, tmp_path):
+    ours, peer = lab.delayed(rtt_ms=40)
+    config = Config(tmp_path, "[rule a]\nsend_cap = 64K\n")
+    agent = lab.agent("run", target, "-c", config)
+    connection = lab.connect(ours.within(target), peer)
+    lab.sender(connection.client), lab.reader(connection.server)
+    settles_at(connection.client, 64 * K)
+    reload(target, config, "[rule a]\nlocal_port = 1\nsend_cap = 64K\n")
+    wait_until(lambda: peak_flight(connection.client, 256 * K) > 256 * K, "the cap to go")
+    agent.flow(connection.client, rule=None, send_cap_status="off", send_cap_bytes=None)
+
+
+def test_a_listener_follows_each_reload(lab, target, tmp_path):
+    peer, ours = lab.veth(mtu=20000)
+    config = Config(tmp_path, "[rule a]\nmss = 8192\n")
+    lab.agent("run", target, "-c", config)
+    listener = ours.within(target).listen()
+    first = lab.connect(peer, ours, listener=listener).server
+    for setting, mss in (16384, 16384), ("off", 19948), ("auto", 8192):
+        reload(target, config, f"[rule a]\nmss = {setting}\n")
+        assert tcp_info(lab.connect(peer, ours, listener=listener).server).snd_mss == mss
+    assert tcp_info(first).snd_mss == 8192
+
+
+def test_a_bad_file_keeps_the_old_policy(lab, target, tmp_path):
+    ours, peer = lab.veth(mtu=20000)
+    config = Config(tmp_path, OLD)
+    agent = lab.agent("run", target, "-c", config)
+    config.write("[rule a]\nmss = 16384\nsend_cap = 10Mbit\n")
+    result = sockfit("reload", target)
+    assert result.returncode == 2 and f"{config}:3: " in result.stderr
+    config.path.unlink()
+    result = sockfit("reload", target)
+    assert result.returncode == 2 and str(config) in result.stderr
+    client = lab.connect(ours.within(target), peer).client
+    assert tcp_info(client).snd_mss == 8192
+    assert agent.flow(client)["rule"] == "old"
+
+
+def test_sighup_reloads_and_survives_a_bad_file(lab, target, tmp_path):
+    ours, peer = lab.veth()
+    config = Config(tmp_path, OLD)
+    agent = lab.agent("run", target, "-c", config.path.name, cwd=tmp_path)
+    client = lab.connect(ours.within(target), peer).client
+    config.write("[rule a]\nmms = auto\n")
+    agent.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: f"{config.path.name}:2: " in agent.stderr, lambda: agent.stderr)
+    assert agent.flow(client)["rule"] == "old"
+    config.write(NEW)
+    agent.process.send_signal(signal.SIGHUP)
+    agent.flow(client, rule="new", send_cap_bytes=512 * K)
+
+
+def test_a_policy_may_grow_far_past_its_first_size(lab, target, tmp_path):
+    ours, peer = lab.veth(mtu=20000)
+    config = Config(tmp_path, OLD)
+    lab.agent("run", target, "-c", config)
+    hosts = ", ".join(f"172.16.{n // 128}.{n % 128 * 2}" for n in range(30000))
+    reload(target, config, f"[rule many]\nremote = {hosts}, {peer.ipv4}\nmss = 16384\n")
+    assert tcp_info(lab.connect(ours.within(target), peer).client).snd_mss == 16384
+
+
+def test_reload_says_when_there_is_nothing_to_reload(lab, target):
+    result = sockfit("reload", target)
+    assert result.returncode == 1 and target.name in result.stderr
+    lab.agent("run", target, "--mss", "auto")
+    result = sockfit("reload", target)
+    assert result.returncode != 0 and "config" in result.stderr

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <linux/types.h>
+
+/* The whole of the program's .bss. */
+struct shared {
+	__u64 overwrites; /* sets its own callback flags and drops everyone else's */
+	__u64 rtt_calls;
+	__u64 close_calls;
+};

@@ -1,0 +1,45 @@
+"""Witnesses of tuning that need no agent: socket options, bytes in flight, attached programs."""
+import json
+import socket
+
+from .system import run, wait_until
+from .witness import tcp_info
+
+SO_BUF_LOCK = 72
+
+
+def knobs(sock):
+    """The options that caps are made of, and that an application may set for itself."""
+    return {"lowat": sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT),
+            "locks": sock.getsockopt(socket.SOL_SOCKET, SO_BUF_LOCK)}
+
+
+def in_flight(sock):
+    info = tcp_info(sock)
+    return info.unacked * info.snd_mss
+
+
+def wait_for_flight_above(sock, size):
+    wait_until(lambda: in_flight(sock) > size, lambda: f"over {size} in flight: {tcp_info(sock)}")
+
+
+def peak_flight(sock, during):
+    """The most that `sock` has in flight while its next `during` bytes are acknowledged."""
+    goal, seen = tcp_info(sock).bytes_acked + during, []
+    wait_until(lambda: seen.append(in_flight(sock)) or tcp_info(sock).bytes_acked >= goal,
+               lambda: f"{during} more bytes: {tcp_info(sock)}", step=0.005)
+    return max(seen)
+
+
+def settles_at(sock, cap):
+    """Waits until the bytes in flight reach the cap and then stay within it, plus a segment."""
+    segment = tcp_info(sock).snd_mss
+    wait_until(lambda: 0.8 * cap <= peak_flight(sock, 4 * cap) <= cap + 2 * segment,
+               lambda: f"a flight of {cap}: {tcp_info(sock)}")
+
+
+def attached(cgroup):
+    """The names of the sockops programs on this very cgroup."""
+    listing = run("bpftool", "--json", "cgroup", "show", cgroup).stdout
+    programs = json.loads(listing.strip() or "[]")
+    return [program["name"] for program in programs if "sock_ops" in program["attach_type"]]
