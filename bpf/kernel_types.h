@@ -124,6 +124,7 @@ struct sock_common {
 	struct in6_addr skc_v6_daddr;
 	struct in6_addr skc_v6_rcv_saddr;
 	atomic64_t skc_cookie;
+	struct sock *skc_listener; /* of a request */
 };
 
 struct sock {
@@ -143,6 +144,18 @@ struct sock {
 	__u32 sk_max_ack_backlog;
 	struct dst_entry *sk_dst_cache;
 	struct sock_cgroup_data sk_cgrp_data;
+};
+
+struct request_sock_ops {
+	int family;
+};
+
+struct request_sock {
+	const struct request_sock_ops *rsk_ops;
+};
+
+struct bpf_sock_ops_kern {
+	struct sock *sk;
 };
 
 struct tcp_congestion_ops {

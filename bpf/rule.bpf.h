@@ -36,12 +36,6 @@ learn_cgroup_rules(const void *table, const struct cgroup_rules_key *key, struct
 	bpf_map_update_elem(&cgroup_rules, key, set, BPF_ANY);
 }
 
-static __noinline __u32 first_rule(const void *table, const struct identity *id, __u32 role,
-				   struct rule_set *set)
-{
-	return policy_match(table, id, role, set);
-}
-
 /* Looks the policy up once, so that the answer comes wholly from one version of it. */
 __weak __noinline int match_identity(const struct identity *id, __u32 role,
 				     struct decision *decision)
@@ -59,7 +53,7 @@ __weak __noinline int match_identity(const struct identity *id, __u32 role,
 		set = *cached;
 	else
 		learn_cgroup_rules(table, &key, &set);
-	decision->action = policy_action(table, first_rule(table, id, role, &set));
+	decision->action = policy_action(table, policy_match(table, id, role, &set));
 	decision->generation = key.generation;
 	return 0;
 }

@@ -85,6 +85,17 @@ __weak __noinline int learn_cgroup(__u64 id, __u64 address)
 	return 0;
 }
 
+static __always_inline bool learnt_in_target(__u64 id, __u64 address)
+{
+	struct cgroup_entry *entry = bpf_map_lookup_elem(&cgroups, &id);
+
+	if (entry && entry->ready)
+		return entry->in_target;
+	learn_cgroup(id, address);
+	entry = bpf_map_lookup_elem(&cgroups, &id);
+	return entry && entry->in_target;
+}
+
 static __always_inline bool cgroup_in_target(struct cgroup *const *field)
 {
 	__u64 id = (*field)->kn->id;
@@ -93,10 +104,9 @@ static __always_inline bool cgroup_in_target(struct cgroup *const *field)
 
 	if (entry && entry->ready)
 		return entry->in_target;
+	/* A global function takes no kernel pointer, only a number. */
 	bpf_probe_read_kernel(&address, sizeof(address), field);
-	learn_cgroup(id, address);
-	entry = bpf_map_lookup_elem(&cgroups, &id);
-	return entry && entry->in_target;
+	return learnt_in_target(id, address);
 }
 
 /* By the socket's own cgroup: on a passive open the running task is unrelated. */

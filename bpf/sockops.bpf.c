@@ -3,6 +3,7 @@
 #include <linux/errno.h>
 
 #include "caps.bpf.h"
+#include "first_window.bpf.h"
 #include "mss.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -178,6 +179,7 @@ static __always_inline bool is_of_interest(struct bpf_sock_ops *ops)
 {
 	switch (ops->op) {
 	case BPF_SOCK_OPS_HDR_OPT_LEN_CB:
+	case BPF_SOCK_OPS_RWND_INIT:
 		return scope.tunes;
 	case BPF_SOCK_OPS_STATE_CB:
 		return ops->args[1] == STATE_CLOSE;
@@ -228,6 +230,10 @@ int sockfit_sockops(struct bpf_sock_ops *ops)
 		return 1;
 	socket = ops->sk;
 	tuner.tp = socket ? bpf_skc_to_tcp_sock(socket) : NULL;
+	if (ops->op == BPF_SOCK_OPS_RWND_INIT) {
+		limit_first_window(ops, tuner.tp);
+		return 1;
+	}
 	if (!tuner.tp)
 		return 1;
 	tuner.state = ops->op == BPF_SOCK_OPS_HDR_OPT_LEN_CB ? tuning_for_packet(tuner.tp)

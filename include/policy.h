@@ -85,8 +85,7 @@ union policy_cell {
 
 enum fixed_cell {
 	CELL_HEADER,
-	CELL_ROLES, /* a rule set for each enum role; the listener's holds no rule naming a remote
-		     */
+	CELL_ROLES,					  /* a rule set for each enum role */
 	CELL_ANY_CGROUP = CELL_ROLES + ROLE_LISTENER + 1, /* the rules that name no cgroup */
 	CELL_ACTIONS,					  /* one for each rule */
 };
@@ -227,8 +226,8 @@ struct cgroup_search {
 	const struct cgroup_pattern *pattern;
 	__u32 first_pattern;
 	__u32 target_length;
-	__u32 slash; /* where in the path the comparison starts */
-	__u32 differs;
+	__u32 matched; /* bytes of the pattern, since the slash where this attempt began */
+	__u32 attempting;
 };
 
 static inline char cgroup_path_at(const struct cgroup_entry *cgroup, __u32 index)
@@ -238,35 +237,35 @@ static inline char cgroup_path_at(const struct cgroup_entry *cgroup, __u32 index
 	return (char)(index < cgroup->length ? c : 0);
 }
 
-static inline long cgroup_compare_step(__u32 index, void *context)
+static inline int pattern_has_at(const struct cgroup_search *search, __u32 index, char c)
 {
-	struct cgroup_search *search = context;
 	const union policy_cell *cell = policy_cell(
 		search->table, search->pattern->text_cell + index / POLICY_TEXT_PER_CELL);
 
-	if (cell && cell->text[index % POLICY_TEXT_PER_CELL] ==
-			    cgroup_path_at(search->cgroup, search->slash + 1 + index))
-		return 0;
-	search->differs = 1;
-	return 1;
+	return cell && cell->text[index % POLICY_TEXT_PER_CELL] == c;
 }
 
-static inline long cgroup_position_step(__u32 offset, void *context)
+/* Takes one byte of the path. A unit name holds no slash, so no attempt needs to look back. */
+static inline long cgroup_byte_step(__u32 offset, void *context)
 {
 	struct cgroup_search *search = context;
 	const struct cgroup_pattern *pattern = search->pattern;
-	char next;
+	char c = cgroup_path_at(search->cgroup, search->target_length + offset);
 
-	search->slash = search->target_length + offset;
-	if (cgroup_path_at(search->cgroup, search->slash) != '/')
+	if (search->attempting && search->matched < pattern->length &&
+	    pattern_has_at(search, search->matched, c)) {
+		search->matched++;
 		return 0;
-	search->differs = 0;
-	policy_loop(pattern->length, cgroup_compare_step, search);
-	next = cgroup_path_at(search->cgroup, search->slash + 1 + pattern->length);
-	if (search->differs || !((pattern->flags & PATTERN_PREFIX) || !next || next == '/'))
-		return 0;
-	search->set->words[pattern->rule / 64 % POLICY_SET_WORDS] |= 1ULL << (pattern->rule % 64);
-	return 1;
+	}
+	if (search->attempting && search->matched == pattern->length &&
+	    ((pattern->flags & PATTERN_PREFIX) || !c || c == '/')) {
+		search->set->words[pattern->rule / 64 % POLICY_SET_WORDS] |=
+			1ULL << (pattern->rule % 64);
+		return 1;
+	}
+	search->attempting = c == '/';
+	search->matched = 0;
+	return offset && !(pattern->flags & PATTERN_ANY_DEPTH);
 }
 
 static inline long cgroup_pattern_step(__u32 index, void *context)
@@ -277,15 +276,12 @@ static inline long cgroup_pattern_step(__u32 index, void *context)
 	if (!cell)
 		return 1;
 	search->pattern = &cell->pattern;
-	policy_loop(cell->pattern.flags & PATTERN_ANY_DEPTH
-			    ? search->cgroup->length - search->target_length
-			    : 1,
-		    cgroup_position_step, search);
+	search->attempting = 0;
+	policy_loop(search->cgroup->length - search->target_length + 1, cgroup_byte_step, search);
 	return 0;
 }
 
-/* Fills `set` with the rules that accept a cgroup whose first `target_length` bytes are the target.
- */
+/* Finds the rules that accept a cgroup, whose first `target_length` bytes are the target. */
 static inline void policy_match_cgroup(const void *table, const struct cgroup_entry *cgroup,
 				       __u32 target_length, struct rule_set *set)
 {

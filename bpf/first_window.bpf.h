@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Since Linux 6.10 the first window is the whole buffer, and an offer cannot be taken back. So an
+ * application that sizes its buffer before the handshake would start far beyond its cap.
+ */
+#pragma once
+
+#include "caps.bpf.h"
+
+#define FIRST_WINDOW_SEGMENTS 10
+
+/* On a server the socket is still a request, which the context shows only as a kernel address. */
+static __always_inline struct sock *handshaking_socket(struct bpf_sock_ops *ops)
+{
+	return BPF_CORE_READ((struct bpf_sock_ops_kern *)ops, sk);
+}
+
+static __always_inline void read_request_identity(struct bpf_sock_ops *ops, struct identity *id)
+{
+	struct request_sock *request = (struct request_sock *)handshaking_socket(ops);
+	struct sock_common *common = (struct sock_common *)request;
+
+	if (BPF_CORE_READ(request, rsk_ops, family) == AF_INET6 &&
+	    bpf_core_field_exists(common->skc_v6_daddr)) {
+		BPF_CORE_READ_INTO(&id->local, common, skc_v6_rcv_saddr);
+		BPF_CORE_READ_INTO(&id->remote, common, skc_v6_daddr);
+	} else {
+		id->local = mapped_address(ops->local_ip4);
+		id->remote = mapped_address(ops->remote_ip4);
+	}
+	id->local_port = ops->local_port;
+	id->remote_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
+}
+
+/* The buffer that the connection will start with, if that is large and it is ours; else 0. */
+static __noinline __u32 read_large_request(struct bpf_sock_ops *ops, struct identity *id)
+{
+	struct sock *listener = BPF_CORE_READ(handshaking_socket(ops), __sk_common.skc_listener);
+	__u32 buffer = BPF_CORE_READ(listener, sk_rcvbuf);
+	struct cgroup *cgroup;
+
+	if (buffer <= YOUNG_WINDOW)
+		return 0;
+	cgroup = BPF_CORE_READ(listener, sk_cgrp_data.cgroup);
+	id->cgroup_id = BPF_CORE_READ(cgroup, kn, id);
+	if (!learnt_in_target(id->cgroup_id, (__u64)cgroup))
+		return 0;
+	read_request_identity(ops, id);
+	return buffer;
+}
+
+static __noinline __u32 read_large_client(struct tcp_sock *tp, struct identity *id)
+{
+	__u32 buffer = sock_of(tp)->sk_rcvbuf;
+
+	if (buffer <= YOUNG_WINDOW || !socket_in_target(sock_of(tp)))
+		return 0;
+	read_identity(sock_of(tp), id);
+	return buffer;
+}
+
+/* `tp` is NULL on a server. Unlike a window clamp, this leaves the window scale alone. */
+static __noinline void limit_first_window(struct bpf_sock_ops *ops, struct tcp_sock *tp)
+{
+	struct decision decision = { 0 };
+	struct identity id = { 0 };
+	__u32 buffer = tp ? read_large_client(tp, &id) : read_large_request(ops, &id);
+
+	if (!buffer)
+		return;
+	match_identity(&id, tp ? ROLE_CLIENT : ROLE_SERVER, &decision);
+	/* Another program may have answered already. */
+	if (decision.action.recv_cap > SETTING_AUTO && decision.action.recv_cap < buffer &&
+	    (!ops->reply || ops->reply > FIRST_WINDOW_SEGMENTS))
+		ops->reply = FIRST_WINDOW_SEGMENTS;
+}
