@@ -85,6 +85,7 @@ int main(int argc, char **argv)
 	int status = dispatch(argc, argv);
 
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
-		return log_error(EXIT_FAILED, "cannot write to stdout: %m");
+		status = log_error(EXIT_FAILED, "cannot write to stdout: %m");
+	log_flush();
 	return status;
 }

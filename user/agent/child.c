@@ -47,6 +47,7 @@ static int move_process(const struct target *cgroup, int pid)
 static _Noreturn void become_command(int gate, char **command, bool keeps_stdout,
 				     const sigset_t *mask)
 {
+	int status;
 	char go;
 
 	if (read(gate, &go, 1) != 1)
@@ -56,8 +57,10 @@ static _Noreturn void become_command(int gate, char **command, bool keeps_stdout
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	if (keeps_stdout || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
 		execvp(command[0], command);
-	_exit(log_error(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
-			"cannot run %s: %m; check its name, PATH and permissions", command[0]));
+	status = log_error(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
+			   "cannot run %s: %m; check its name, PATH and permissions", command[0]);
+	log_flush();
+	_exit(status);
 }
 
 int child_fork(struct child *child, char **command, bool keeps_stdout, const sigset_t *mask,

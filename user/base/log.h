@@ -13,6 +13,8 @@ LOG_FORMAT(1) void log_warning(const char *format, ...);
 LOG_FORMAT(2) int log_error(int code, const char *format, ...);
 
 void log_set_verbose(bool verbose);
+/* Writes the messages that were held back while stderr was full. Call it before exiting. */
+void log_flush(void);
 
 /* Hands each finished line to `sink` in place of stderr; NULL restores stderr. */
 void log_redirect(void (*sink)(void *context, const char *line, size_t length), void *context);
