@@ -3,13 +3,14 @@
     PYTHONPATH=tests /usr/bin/python3 -m bench.report_memory [GIGABYTES]
 """
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-from rig import REPO, SOCKFIT, run
+from rig import REPO, run
 
+# Never the sanitized build, whose allocator holds on to what is freed.
+PROGRAM = REPO / "build" / "sockfit"
 GOLDEN = REPO / "tests" / "golden" / "recording-v1.jsonl"
 VARYING = ("type", "ts_us", "flow_id", "cgroup", "tx_limit")
 VERDICTS = ("idle", "app", "path", "send-cap", "loss", "peer-window", "stalled")
@@ -46,10 +47,8 @@ def write_recording(path, size, constant_fields):
 
 def measure(recording, page):
     """Returns the peak resident bytes and the seconds of CPU."""
-    # A sanitized build would otherwise hold on to what is freed.
-    environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0:malloc_context_size=0"}
-    result = run("/usr/bin/time", "--format", "%M %U %S", SOCKFIT, "report", recording, "-o", page,
-                 env=environment, timeout=3600)
+    result = run("/usr/bin/time", "--format", "%M %U %S", PROGRAM, "report", recording, "-o", page,
+                 timeout=3600)
     kibibytes, user, system = result.stderr.splitlines()[-1].split()
     return int(kibibytes) * 1024, float(user) + float(system)
 
