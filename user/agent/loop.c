@@ -7,6 +7,7 @@
 #include "agent/errands.h"
 #include "agent/neighbours.h"
 #include "agent/notify.h"
+#include "agent/spaces.h"
 #include "agent/state.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -98,6 +99,7 @@ CALLBACK(on_slice)
 	}
 	health = loop_health(agent);
 	TELL_OBSERVERS(&agent->tracker, round_ended, &health);
+	spaces_prune(&agent->tracker);
 	if (agent->stop_after_round)
 		agent_stop(agent);
 	else if (agent->round_is_due)
