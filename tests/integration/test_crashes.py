@@ -126,7 +126,7 @@ def test_watchers_run_beside_a_tuning_agent_and_leave_it_alone(lab, target):
     client = connection.client
     transfer(client, connection.server, 100 * K)
     for watcher in early, late:
-        assert watcher.flow(client)["mss_bytes"] == 8192
+        watcher.flow(client, mss_bytes=8192, rule="default", send_cap_bytes=128 * K)
         assert watcher.stop() == 0
     assert knobs(client)["lowat"]
     tuner.flow(client, send_cap_status="held")
@@ -141,3 +141,45 @@ def test_status_names_the_target_the_process_and_the_policy(lab, target):
     assert str(agent.pid) in ours and "1.5M" in ours
     assert agent.stop() == 0
     assert target.name not in sockfit("status", check=True).stdout
+
+
+def test_a_successor_applies_its_own_policy_and_without_keep_ends_it(lab, target):
+    peer, ours = lab.veth(mtu=20000)
+    lab.agent("run", target, *POLICY, "--keep").stop(signal.SIGKILL)
+    connection = lab.connect(peer, ours.within(target))
+    transfer(connection.server, connection.client, 500 * K)
+    assert knobs(connection.server)["lowat"]
+
+    def handed_out():
+        return tcp_info(lab.connect(peer, ours, listener=connection.listener).server).snd_mss
+
+    successor = lab.agent("run", target, "--mss", "16384")
+    assert handed_out() == 16384
+    assert knobs(connection.server) == {"lowat": 0, "locks": 0}
+    assert successor.stop() == 0
+    assert attached(lab.parent) == [] and handed_out() == 19948
+
+
+def test_a_kept_policy_tunes_a_service_that_restarts_with_no_agent(lab, target):
+    ours, peer = lab.veth(mtu=9000)
+    lab.agent("run", target, "--mss", "8192", "--keep").stop()
+    target.remove()
+    assert tcp_info(lab.connect(ours.within(lab.cgroup("target")), peer).client).snd_mss == 8192
+
+
+def test_a_run_on_an_enclosing_cgroup_undoes_a_crash_below_it(lab, target):
+    peer, ours = lab.veth(mtu=9000)
+    service = target.child("web.service")
+    crashed = lab.agent("run", service, "--mss", "8192")
+    listener = ours.within(service).listen()
+    crashed.stop(signal.SIGKILL)
+    lab.agent("run", target, "--send-cap", "1M")
+    assert tcp_info(lab.connect(peer, ours, listener=listener).server).snd_mss == 8948
+
+
+def test_a_start_that_fails_leaves_a_kept_policy_in_force(lab, target, tmp_path):
+    ours, peer = lab.veth(mtu=9000)
+    lab.agent("run", target, "--mss", "8192", "--keep").stop()
+    for mistake in ["-c", tmp_path / "missing"], ["--output-file", tmp_path / "no" / "such"]:
+        assert sockfit("run", target, "--keep", *mistake).returncode != 0
+        assert tcp_info(lab.connect(ours.within(target), peer).client).snd_mss == 8192

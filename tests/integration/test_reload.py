@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from rig import K, M, sockfit, tcp_info, wait_until
+from rig import K, M, meminfo, sockfit, tcp_info, wait_until
 from rig.churn import Churn
 from rig.config import Config
-from rig.tuning import peak_flight, settles_at
+from rig.tuning import peak_flight, settles_at, wait_for_flight_above
 
 DECOY = "[rule decoy{0}]\nremote_port = {0}\nmss = 24576\nsend_cap = 1G\nrecv_cap = 1G\n"
 # The rule in use sits at another index in each, so a mix of the two tables yields a decoy.
@@ -128,3 +128,34 @@ def test_reload_says_when_there_is_nothing_to_reload(lab, target):
     lab.agent("run", target, "--mss", "auto")
     result = sockfit("reload", target)
     assert result.returncode != 0 and "config" in result.stderr
+
+
+def test_a_lower_receive_cap_drops_nothing_that_a_stalled_reader_has_queued(lab, target, tmp_path):
+    ours, peer = lab.delayed(rtt_ms=20, mbit=400, queue_ms=100)
+    config = Config(tmp_path, "[rule a]\nrecv_cap = 1M\n")
+    lab.agent("run", target, "-c", config)
+    connection = lab.connect(ours.within(target), peer)
+    lab.sender(connection.server)
+    reader = lab.reader(connection.client, verify=True)
+    reader.wait(8 * M)
+    reader.pause()
+    wait_until(lambda: tcp_info(connection.server).snd_wnd == 0, "the window to close")
+    assert meminfo(connection.client).rmem_alloc > 512 * K
+    reload(target, config, "[rule a]\nrecv_cap = 64K\n")
+    reader.resume()
+    settles_at(connection.server, 64 * K)
+    wait_until(lambda: meminfo(connection.client).rcvbuf <= 128 * K, "the buffer to shrink")
+    assert meminfo(connection.client).drops == 0 and reader.error is None
+
+
+@pytest.mark.kernel
+def test_a_rule_added_later_reaches_a_flow_that_had_none(lab, target, tmp_path):
+    ours, peer = lab.delayed(rtt_ms=40)
+    config = Config(tmp_path, "# no rule yet\n")
+    agent = lab.agent("run", target, "-c", config)
+    connection = lab.connect(ours.within(target), peer)
+    lab.sender(connection.client), lab.reader(connection.server)
+    wait_for_flight_above(connection.client, 256 * K)
+    reload(target, config, "[rule a]\nsend_cap = 64K\n")
+    settles_at(connection.client, 64 * K)
+    agent.flow(connection.client, rule="a", send_cap_status="held")

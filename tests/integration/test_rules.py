@@ -97,3 +97,28 @@ def test_the_file_may_name_the_target_and_what_is_in_force_is_announced(lab, tar
     assert f"target is {target}" in messages
     assert "rule web: mss off, send_cap 1M, recv_cap off" in messages
     assert "52.4 MB/s at 20 ms, 5.8 MB/s at 180 ms" in messages
+
+
+def test_a_cgroup_too_deep_to_name_in_full_keeps_its_ancestors_rule(lab, target, tmp_path):
+    ours, peer = lab.veth(mtu=9000)
+    config = Config(tmp_path, "[rule web]\ncgroup = web\nmss = 8192\n")
+    agent = lab.agent("run", target, "-c", config)
+    deep = target.child("web.service/" + "/".join(["x" * 250] * 5))
+    client = lab.connect(ours.within(deep), peer).client
+    assert tcp_info(client).snd_mss == 8192
+    assert agent.flow(client)["rule"] == "web"
+
+
+def test_an_agent_in_a_private_cgroup_namespace_matches_from_its_own_root(lab, target, tmp_path):
+    ours, peer = lab.veth(mtu=9000)
+    service = target.child("a.slice/web.service")
+    config = Config(tmp_path, "[rule web]\ncgroup = /web.service\nmss = 8192\n")
+    container = ["unshare", "--mount", "--cgroup", "sh", "-ec",
+                 "for d in /sys/fs/cgroup /sys/fs/bpf /run; do mount -t tmpfs none $d; done; "
+                 'mount -t cgroup2 none /sys/fs/cgroup; exec "$@"', "sh"]
+    with target.entered():
+        agent = lab.agent("run", None, "a.slice", "-c", config, prefix=container)
+    ours.spawn("sleep", "100")
+    client = lab.connect(ours.within(service), peer).client
+    assert tcp_info(client).snd_mss == 8192
+    agent.flow(client, rule="web", cgroup="/a.slice/web.service")
