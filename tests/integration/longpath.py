@@ -1,0 +1,82 @@
+"""A 200 ms path on which the kernel's ceilings are so low that a slow machine can outgrow them."""
+import socket
+
+from rig import K, meminfo, tcp_info, wait_until
+
+SO_BUF_LOCK = 72
+CEILINGS = {"send": 128 * K, "recv": 256 * K}
+# More than either ceiling carries, and less than the window scale that they give on Linux 6.1.
+CAP = 448 * K
+
+
+class LongPath:
+    """`side` is "send" or "recv": what the near end does, and which of its ceilings is low."""
+
+    def __init__(self, lab, side, rtt_ms=200, mbit=100):
+        self.lab, self.side = lab, side
+        self.near, self.far = lab.delayed(rtt_ms, mbit, mtu=9000)
+        self.ceiling = CEILINGS[side]
+        name = "tcp_wmem" if side == "send" else "tcp_rmem"
+        self.near.sysctl(f"net.ipv4.{name}", f"4096 65536 {self.ceiling}")
+
+    def flow(self, cgroup, **options):
+        return Flow(self, cgroup, **options)
+
+
+class Flow:
+    """A verified transfer; `ours` is the near socket. `rate` limits the writer."""
+
+    def __init__(self, path, cgroup, rate=None, paused=False, prepare=None):
+        def prepared(sock):
+            cubic(sock)
+            if prepare:
+                prepare(sock)
+
+        lab, self.sends = path.lab, path.side == "send"
+        connection = lab.connect(path.near.within(cgroup), path.far, prepare=prepared,
+                                 listener=path.far.listen(prepare=cubic))
+        self.ours, self.theirs = connection.client, connection.server
+        self.source, sink = (self.ours, self.theirs) if self.sends else (self.theirs, self.ours)
+        self.sender = lab.sender(self.source, rate=rate)
+        self.reader = lab.reader(sink, paused=paused, verify=True)
+
+    def buffer(self):
+        sizes = meminfo(self.ours)
+        return sizes.sndbuf if self.sends else sizes.rcvbuf
+
+    def in_flight(self):
+        return in_flight(self.source)
+
+    def reach(self, size):
+        reach(self.source, size)
+
+    def peak_over(self, size):
+        """The most in flight while `size` more bytes arrive intact."""
+        goal, seen = self.reader.count + size, []
+
+        def arrived():
+            assert not self.reader.error
+            seen.append(self.in_flight())
+            return self.reader.count >= goal
+
+        wait_until(arrived, f"{size} more bytes")
+        return max(seen)
+
+
+def cubic(sock):
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"cubic")
+
+
+def in_flight(sock):
+    """Payload sent and not yet acknowledged."""
+    info = tcp_info(sock)
+    return info.bytes_sent - info.bytes_retrans - info.bytes_acked
+
+
+def reach(sock, size):
+    wait_until(lambda: in_flight(sock) >= size,
+               lambda: f"{size} bytes in flight; now {in_flight(sock)}, {meminfo(sock)}")
+
+
+def locks(sock):
+    return sock.getsockopt(socket.SOL_SOCKET, SO_BUF_LOCK)
