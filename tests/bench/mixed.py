@@ -11,9 +11,9 @@ from .transfers import AUTO, LONG, PORT, Flows, measure, set_sysctls
 
 CONNECTIONS, BURST = 200, 16 * M
 # All 200 at once would take an untuned server to the host's tcp_mem threshold.
-BASELINE_BATCH = 20
+BASELINE_BATCH = 10
 # These keep the memory at the far end of the nearby connections small, in every case alike.
-THRIFTY_PEER = {"tcp_notsent_lowat": 128 * K, "tcp_rmem": f"4096 131072 {M}"}
+THRIFTY_PEER = {"tcp_notsent_lowat": 128 * K, "tcp_rmem": f"4096 131072 {512 * K}"}
 DEFAULTS, SOCKFIT = "defaults", "`auto`"
 SERVERS = {
     ("sending", DEFAULTS): {},
@@ -63,14 +63,14 @@ class Server:
         return flows
 
     def stalled_mb(self, connections):
-        """The last batch stays open."""
+        """Under sockfit they are all open at once, and stay so beside the distant flow."""
         batch = connections if self.tuned else min(BASELINE_BATCH, connections)
-        total, flows = 0, None
+        total = 0
         for _ in range(connections // batch):
-            if flows:
-                flows.end()
             flows = self.stall(batch)
             total += settled_memory(self.near)
+            if not self.tuned:
+                flows.end()
         return total / 1e6
 
 

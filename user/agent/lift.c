@@ -52,14 +52,12 @@ static bool hear_side(struct hearing *hearing, struct errand *errand, const stru
 		.buffer = buffer,
 		.ceiling = lift_ceiling(sample, buffer),
 		.size = lift_size(sample, buffer),
-		.floor = buffer == BUFFER_RECV
-				 ? recv_buffer_in_use(sample->recv_mem, sample->rcv_wnd)
-				 : 0,
 		.window = setting == SETTING_AUTO ? AUTO_MAX_CAP : setting,
 		.lifted = lift_is_on(sample, buffer),
 	};
 
 	lift_observe(lift, sample, buffer, setting, now_ns);
+	claim.floor = lift_floor(lift, sample, buffer);
 	if (setting == SETTING_OFF || (!lift->demand && !claim.lifted)) {
 		mark_denied(errand->tracked, buffer, false);
 		return !lift_is_idle(lift, now_ns);

@@ -61,6 +61,7 @@ static void weigh(struct lift *lift, const struct sample *sample, enum buffer bu
 	uint64_t earned = min_of(carried * (buffer == BUFFER_SEND ? 3 : 4), MAX_BUFFER);
 	uint32_t ceiling = lift_ceiling(sample, buffer);
 
+	lift->carried = min_of(carried, MAX_BUFFER);
 	if (earned > lift->demand && lift_size(sample, buffer) >= ceiling - ceiling / 8 &&
 	    is_outgrown(sample, buffer, carried))
 		lift->demand = earned;
@@ -83,6 +84,7 @@ void lift_observe(struct lift *lift, const struct sample *sample, enum buffer bu
 	/* A lift from an earlier agent stands until the flow shows that it needs less. */
 	if (first) {
 		lift->needed_ns = now_ns;
+		lift->carried = MAX_BUFFER;
 		lift->demand = lift_is_on(sample, buffer) ? lift_size(sample, buffer) : 0;
 	}
 	if (first || elapsed_ns >= max_of(MIN_METER_NS, rtt_ns)) {
@@ -97,6 +99,14 @@ void lift_observe(struct lift *lift, const struct sample *sample, enum buffer bu
 	lift->demand = min_of(lift->demand, useful_size(sample, buffer, setting));
 	if (lift->demand <= lift_ceiling(sample, buffer))
 		lift->demand = 0;
+}
+
+/* A window closes only as data fills it, so that of a quiet flow would hold its lift for good. */
+uint32_t lift_floor(const struct lift *lift, const struct sample *sample, enum buffer buffer)
+{
+	if (buffer == BUFFER_SEND)
+		return 0;
+	return recv_buffer_in_use(sample->recv_mem, min_of(sample->rcv_wnd, 4ULL * lift->carried));
 }
 
 bool lift_is_idle(const struct lift *lift, uint64_t now_ns)

@@ -1,0 +1,97 @@
+"""`auto` keeps nearby connections lean, and gives distant ones what their path needs."""
+import socket
+
+import pytest
+from longpath import CAP, LongPath, cubic, locks
+
+from rig import K, M, meminfo, tcp_info, wait_until
+
+SO_MAX_PACING_RATE = 47
+AUTO = "--send-cap", "auto", "--recv-cap", "auto"
+
+
+def pace(sock, bytes_per_s):
+    sock.setsockopt(socket.SOL_SOCKET, SO_MAX_PACING_RATE, bytes_per_s)
+
+
+def connect_within(lab, sender, receiver, rtt_us):
+    """A pure receiver measures its RTT only in the handshake, which a busy machine can delay."""
+    def attempt():
+        connection = lab.connect(sender, receiver, prepare=cubic)
+        ends = connection.client, connection.server
+        return max(tcp_info(end).min_rtt for end in ends) <= rtt_us and connection
+
+    return wait_until(attempt, f"a handshake within {rtt_us} µs")
+
+
+def held_after_burst(lab, sender, receiver):
+    """The memory at each end, once a fast reader has stopped and everything is full."""
+    connection = connect_within(lab, sender, receiver, 4000)
+    # The window follows rate x RTT, so this keeps it small on a machine of any speed.
+    pace(connection.client, 20_000 * M // max(tcp_info(connection.server).min_rtt, 200))
+    lab.sender(connection.client)
+    lab.reader(connection.server, total=8 * M, verify=True).wait()
+    wait_until(lambda: tcp_info(connection.client).backoff, "the window to shut")
+    return meminfo(connection.client).wmem_queued, meminfo(connection.server).rmem_alloc
+
+
+@pytest.mark.kernel
+def test_a_nearby_connection_that_stalls_holds_little(lab, target):
+    hosts = lab.veth()
+    # Autotuning gets to such sizes by itself, but only as fast as the machine allows.
+    hosts[0].sysctl("net.ipv4.tcp_wmem", f"4096 {4 * M} {4 * M}")
+    hosts[1].sysctl("net.ipv4.tcp_rmem", f"4096 {4 * M} {6 * M}")
+    lab.agent("run", target, *AUTO)
+    assert min(held_after_burst(lab, *hosts)) > 2 * M
+    assert max(held_after_burst(lab, *(host.within(target) for host in hosts))) < M
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("side", ["send", "recv"])
+def test_a_distant_flow_is_lifted(lab, target, side):
+    agent = lab.agent("run", target, *AUTO)
+    flow = LongPath(lab, side).flow(target)
+    flow.reach(0.9 * CAP)
+    flow.peak_over(M)
+    agent.flow(flow.ours, lambda record: (record[f"{side}_cap_bytes"] or 0) >= 0.9 * CAP)
+
+
+@pytest.mark.parametrize("side", ["send", "recv"])
+def test_a_lift_ends_when_the_flow_no_longer_needs_it(lab, target, side):
+    path = LongPath(lab, side, rtt_ms=100)
+    lab.agent("run", target, *AUTO)
+    flow = path.flow(target)
+    flow.reach(0.9 * CAP)
+    flow.sender.pause()
+    wait_until(lambda: flow.buffer() <= path.ceiling and not locks(flow.ours), "the lift to end")
+    flow.sender.resume()
+    flow.reach(0.9 * CAP)
+
+
+def test_a_distant_receiver_is_left_to_autotuning(lab, target):
+    near, far = lab.delayed(rtt_ms=50, mtu=9000)
+    lab.agent("run", target, *AUTO)
+    connection = lab.connect(far, near.within(target))
+    lab.sender(connection.client)
+    lab.reader(connection.server, total=4 * M, verify=True).wait()
+    assert meminfo(connection.server).rcvbuf > 512 * K
+    assert not locks(connection.server)
+
+
+def test_a_nearby_window_follows_the_rate_up_and_down(lab, target):
+    def window():
+        return tcp_info(connection.client).snd_wnd
+
+    near, far = lab.delayed(rtt_ms=3, mbit=1000, mtu=32000)
+    agent = lab.agent("run", target, *AUTO)
+    connection = connect_within(lab, far, near.within(target), 5000)
+    lab.sender(connection.client)
+    reader = lab.reader(connection.server, verify=True)
+    for _ in range(2):
+        pace(connection.client, 200 * M)
+        wait_until(lambda: window() > 640 * K, lambda: f"the window to grow from {window()}")
+        pace(connection.client, 2 * M)
+        wait_until(lambda: window() <= 448 * K, lambda: f"the window to shrink from {window()}")
+    agent.flow(connection.server, lambda record: record["recv_cap_bytes"] <= 448 * K,
+               recv_cap_status="held")
+    assert not reader.error
