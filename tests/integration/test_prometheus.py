@@ -89,6 +89,22 @@ def test_node_exporter_accepts_the_textfiles_of_two_agents(lab, tmp_path):
     assert not (tmp_path / "first.prom.tmp").exists()
 
 
+def test_node_exporter_keeps_apart_two_agents_that_see_the_same_cgroup(lab, target, tmp_path):
+    host = lab.host()
+    exporter = NodeExporter(host, tmp_path)
+    inner = target.child("inner")
+    lab.connect(host.within(inner), host)
+    for name, cgroup in ("outer", target), ("inner", inner):
+        lab.agent("watch", cgroup, "--prom-file", tmp_path / f"{name}.prom")
+    wait_until(lambda: total(exporter.scrape(), "sockfit_flows") == 2, "both flows", step=0.1)
+
+
+def test_a_textfile_that_node_exporter_would_ignore_gets_a_warning(target, tmp_path):
+    for name, warned in ("sockfit.prom", False), ("sockfit.txt", True), ("sockfit", True):
+        result = sockfit("watch", target, "--once", "--prom-file", tmp_path / name, check=True)
+        assert ("only files named *.prom" in result.stderr) == warned
+
+
 def test_a_textfile_that_cannot_be_written_is_reported_once_and_recovers(lab, target, tmp_path):
     directory = tmp_path / "textfiles"
     page = directory / "sockfit.prom"
@@ -157,7 +173,7 @@ def test_a_thousand_cgroups_made_and_removed_leave_series_and_memory_flat(lab, t
     for warm_up in "ab":
         groups = churn(warm_up, 334)
         assert len(groups) == 257
-        assert 'sockfit_flows{cgroup="(other)",rule="(other)"}' in groups
+        assert f'sockfit_flows{{cgroup="(other)",rule="(other)",target="{target.name}"}}' in groups
     before = anonymous_memory(agent)
     for batch in "cde":
         churn(batch, 334)

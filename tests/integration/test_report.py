@@ -2,6 +2,7 @@
 import gzip
 import html.parser
 import json
+import os
 import re
 
 import pytest
@@ -11,6 +12,21 @@ from rig import SOCKFIT, flow_id, sockfit, transfer
 from terminal import Terminal
 
 START_US = 1_790_000_000_000_000
+HOSTILE_NAME = "</title><script>alert(1)</script>\"'&amp; =1,\\ %n\x1b[2J\0\u202e界"
+# Replaces the page with what the browser made of it.
+PROBE = """<script>
+const all = selector => [...document.querySelectorAll(selector)];
+const painted = line => line.getBoundingClientRect().width > 100
+                        && getComputedStyle(line).stroke != "none";
+document.documentElement.textContent = JSON.stringify({
+    scripts: document.scripts.length,
+    overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+    text: document.body.innerText,
+    plots: all(".flow").map(card => [...card.querySelectorAll("svg")]
+        .filter(plot => [...plot.querySelectorAll("path.line")].some(painted))
+        .map(plot => plot.getAttribute("aria-label"))),
+});
+</script>"""
 ELEMENTS = set("html head meta title style body h1 h2 h3 p div span b i a ul li table thead tbody "
                "tr th td section figure figcaption dl dt dd svg line text path".split())
 
@@ -117,7 +133,7 @@ def test_a_recording_of_the_first_release_still_opens(report):
 
 
 def test_hostile_names_stay_text_on_a_page_that_fetches_nothing(report):
-    name = "</title><script>alert(1)</script>\"'&amp; =1,\\ %n\x1b[2J\0\u202e界"
+    name = HOSTILE_NAME
     shown = "</title><script>alert(1)</script>\"'&amp; =1,\\ %n\\x1b[2J\\x00\\xe2\\x80\\xae界"
     fields = ("host flow_id cgroup comm local_addr remote_addr cc rule mss_status send_cap_status "
               "recv_cap_status close_reason").split()
@@ -128,6 +144,25 @@ def test_hostile_names_stay_text_on_a_page_that_fetches_nothing(report):
         assert tag in ELEMENTS and attributes.get("href", "#").startswith("#")
         assert not any(key == "src" or key.startswith("on") for key in attributes)
     assert not re.search(r"url\(|@import|[\0\x1b\u202e]", result.page.source)
+
+
+def test_chromium_paints_every_plot_and_shows_hostile_names_as_text(lab, report, tmp_path):
+    hostile = json.dumps(HOSTILE_NAME).encode()
+    source = report(GOLDEN.read_bytes().replace(b'"python3"', hostile)).page.source
+    # Without the page's policy the probe can run, and so could a script that a name let in.
+    source, removed = re.subn('<meta http-equiv="Content-Security-Policy".*?>', "", source)
+    assert removed == 1
+    (tmp_path / "probed.html").write_text(source + PROBE)
+    browser = lab.host().within(lab.cgroup("browser"))
+    dump = browser.run("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom",
+                       "--window-size=800,600", f"--user-data-dir={tmp_path}/profile",
+                       tmp_path / "probed.html", env={"HOME": str(tmp_path), "PATH": os.defpath},
+                       timeout=180).stdout
+    seen = json.loads(Page(dump).text[""])
+    assert (seen["scripts"], seen["overflow"]) == (1, 0)
+    assert HOSTILE_NAME[:33] in seen["text"]
+    assert seen["plots"] == [
+        ["Rate", "Congestion window", "RTT", "Send buffer", "Receive buffer"]] * 4
 
 
 def with_fields(lines, text):

@@ -73,14 +73,9 @@ static const struct advice receiving[RX_LIMIT_COUNT] = {
 	},
 };
 
-const struct advice *tx_advice(enum tx_limit limit)
+const struct advice *limit_advice(int limit)
 {
-	return &sending[limit];
-}
-
-const struct advice *rx_advice(enum rx_limit limit)
-{
-	return &receiving[limit];
+	return limit < TX_LIMIT_COUNT ? &sending[limit] : &receiving[limit - TX_LIMIT_COUNT];
 }
 
 struct sentence advice_on_cap(uint64_t cap_bytes, uint64_t rtt_us)

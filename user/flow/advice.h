@@ -1,15 +1,14 @@
 /* Each verdict in plain words, for `top` and `report`. */
 #pragma once
 
-#include "flow/flow.h"
+#include "flow/limit.h"
 
 struct advice {
 	const char *meaning; /* one sentence on what holds the flow back */
 	const char *remedy;  /* what to change, or that nothing needs changing */
 };
 
-const struct advice *tx_advice(enum tx_limit limit);
-const struct advice *rx_advice(enum rx_limit limit);
+const struct advice *limit_advice(int limit);
 
 struct sentence {
 	char text[96];

@@ -1,7 +1,7 @@
 /* The order of "worst first", shared by every view. */
 #pragma once
 
-#include "flow/flow.h"
+#include "flow/limit.h"
 
 enum severity {
 	SEVERITY_IDLE,
@@ -14,15 +14,15 @@ enum severity {
 	SEVERITY_STALLED,
 };
 
-enum severity tx_limit_severity(enum tx_limit limit);
-enum severity rx_limit_severity(enum rx_limit limit);
+enum severity limit_severity(int limit);
 
-/* Whether rx_limit says more than tx_limit. Between equals, the busier direction does. */
-bool verdict_is_about_receiving(const struct verdict *verdict);
-/* The worse of the two directions; SEVERITY_IDLE while the verdict is unknown. */
+/* The limit of the worse direction. Between equals, that of the busier one; TX_IDLE if both idle.
+ */
+int verdict_limit(const struct verdict *verdict);
+/* The severity of that limit; SEVERITY_IDLE while the verdict is unknown. */
 enum severity verdict_severity(const struct verdict *verdict);
-/* The word of that direction, for a WHY column; NULL while the verdict is unknown. */
-const struct text *verdict_word(const struct verdict *verdict);
+/* Its word, for a WHY column; "-" while the verdict is unknown. */
+const char *verdict_word(const struct verdict *verdict);
 
 /* Higher is worse: by verdict first, then by the memory held and the bytes moved in a second. */
 uint64_t flow_severity(const struct flow *flow);

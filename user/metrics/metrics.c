@@ -12,8 +12,8 @@
 #include "policy/units.h"
 
 #define MAX_GROUPS 256
-#define DEFAULT_LINGER_NS (30 * NS_PER_S)
-#define RENDER_GAP_NS (250 * NS_PER_MS) /* faster rounds share a page */
+#define DEFAULT_LINGER_NS (120 * NS_PER_S) /* twice Prometheus's default scrape interval */
+#define RENDER_GAP_NS (250 * NS_PER_MS)	   /* faster rounds share a page */
 #define HEARTBEAT_NS NS_PER_S
 
 struct metrics {
@@ -256,7 +256,7 @@ const struct option_spec metrics_options[] = {
 	{ "prom-file", 0, "FILE", NULL, "Keep the metrics in FILE, for node_exporter",
 	  option_string, offsetof(struct metrics_settings, prom_file) },
 	{ "metrics-linger", 0, "TIME", NULL,
-	  "Keep the series of a removed cgroup this long after its last flow (default: 30s)",
+	  "Keep the series of a removed cgroup this long after its last flow (default: 2m)",
 	  parse_linger, offsetof(struct metrics_settings, linger_ns) },
 	{ 0 },
 };

@@ -42,6 +42,15 @@ static int add_label(struct subject *subject, const char *name, const char *valu
 	return 0;
 }
 
+/*
+ * node_exporter merges the textfiles of all agents and keeps one of any two series that are alike,
+ * so every series names the target: two agents can both see a cgroup, or both have "(other)".
+ */
+static int add_target(struct subject *subject, const char *target)
+{
+	return target ? add_label(subject, "target", *target ? target : "/") : 0;
+}
+
 /* The agent comes first. */
 static int gather(struct subjects *subjects, const struct agent_facts *facts, const char *target,
 		  const struct totals *totals)
@@ -56,12 +65,13 @@ static int gather(struct subjects *subjects, const struct agent_facts *facts, co
 		return -ENOMEM;
 	subjects->count = count;
 	subject->source = (const char *)facts;
-	if (target && add_label(subject, "target", *target ? target : "/"))
+	if (add_target(subject, target))
 		return -ENOMEM;
 	for (const struct flow_group *group = totals_first(totals); group; group = group->next) {
 		(++subject)->source = (const char *)group;
 		if (add_label(subject, "cgroup", group->cgroup->bytes) ||
-		    (group->rule && add_label(subject, "rule", group->rule->bytes)))
+		    (group->rule && add_label(subject, "rule", group->rule->bytes)) ||
+		    add_target(subject, target))
 			return -ENOMEM;
 	}
 	return 0;

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 
 /* The name does not end in .prom, so that node_exporter passes it by. */
 static int open_draft(const char *path, char draft[PATH_MAX])
@@ -45,6 +47,9 @@ int textfile_check(const char *path, struct error *error)
 	}
 	close(fd);
 	unlink(draft);
+	if (strcmp(strrchr(path, '.') ?: "", ".prom") != 0)
+		log_warning("node_exporter will pass %s by: it reads only files named *.prom",
+			    path);
 	return 0;
 }
 

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/human.h"
 #include "flow/severity.h"
-#include "output/cells.h"
+#include "output/table_rows.h"
 
 /* A longer table is printed in blocks of this many rows, each sorted, to bound its memory. */
 #define BLOCK_ROWS 4096
@@ -76,13 +76,14 @@ static struct plan *plan_for(const struct table *table, enum record_type type)
 	return table->settings.plans ? &table->settings.plans[type] : NULL;
 }
 
-static void add_header(struct table *table, const struct cells *cells, const struct plan *plan)
+static void add_header(struct table *table, const struct table_columns *usual,
+		       const struct plan *plan)
 {
 	char *out = grid_begin_row(&table->grid, LINE_OTHER);
 
 	if (out)
 		grid_end_row(&table->grid,
-			     plan ? plan_write_header(plan, out) : stpcpy(out, cells->header));
+			     plan ? plan_write_header(plan, out) : stpcpy(out, usual->header));
 }
 
 static void add_row(struct table *table, enum record_type type, const void *source, uint64_t ns)
@@ -99,14 +100,15 @@ static void add_row(struct table *table, enum record_type type, const void *sour
 	if (plan)
 		out = plan_write(plan, out, source, table->settings.stamp);
 	else if (type == RECORD_SUMMARY)
-		out = cells_of_group(out, source);
+		out = table_row_of_group(out, source);
 	else
-		out = cells_of_flow(out, source, type == RECORD_CLOSE);
+		out = table_row_of_flow(out, source, type == RECORD_CLOSE);
 	grid_end_row(&table->grid, out);
 	table->tally.shown += kind == LINE_SAMPLE;
 }
 
-static void print_grid(struct table *table, const struct cells *cells, const struct plan *plan)
+static void print_grid(struct table *table, const struct table_columns *usual,
+		       const struct plan *plan)
 {
 	struct grid_column chosen[GRID_MAX_COLUMNS] = { 0 };
 	struct winsize window = { 0 };
@@ -114,7 +116,7 @@ static void print_grid(struct table *table, const struct cells *cells, const str
 	for (unsigned int i = 0; plan && i < plan->count; i++)
 		chosen[i].left = field_is_text(plan->fields[i]);
 	(void)ioctl(table->settings.outlet->fd, TIOCGWINSZ, &window);
-	grid_print(&table->grid, plan ? chosen : cells->columns, window.ws_col,
+	grid_print(&table->grid, plan ? chosen : usual->columns, window.ws_col,
 		   table->settings.outlet);
 }
 
@@ -123,11 +125,11 @@ static void print_rows(struct table *table)
 	if (!table->count)
 		return;
 	sort_rows(table);
-	add_header(table, &flow_cells, plan_for(table, RECORD_FLOW));
+	add_header(table, &table_flow_columns, plan_for(table, RECORD_FLOW));
 	for (struct row *row = table->rows; row < table->rows + table->count; row++)
 		add_row(table, row->closed ? RECORD_CLOSE : RECORD_FLOW, &row->flow,
 			row->flow.sampled_ns);
-	print_grid(table, &flow_cells, plan_for(table, RECORD_FLOW));
+	print_grid(table, &table_flow_columns, plan_for(table, RECORD_FLOW));
 	keep_rows(table, 0);
 }
 
@@ -181,10 +183,10 @@ void table_add_groups(struct table *table, const struct totals *totals)
 		table->tally.memory += group->now.mem_bytes;
 	}
 	qsort(groups, count, sizeof(*groups), heavier_first);
-	add_header(table, &group_cells, plan_for(table, RECORD_SUMMARY));
+	add_header(table, &table_group_columns, plan_for(table, RECORD_SUMMARY));
 	for (size_t i = 0; i < count && (!table->settings.brief || i < BRIEF_ROWS); i++)
 		add_row(table, RECORD_SUMMARY, groups[i], now);
-	print_grid(table, &group_cells, plan_for(table, RECORD_SUMMARY));
+	print_grid(table, &table_group_columns, plan_for(table, RECORD_SUMMARY));
 }
 
 static char *put_count(char *out, uint64_t count, const char *what)

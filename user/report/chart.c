@@ -5,6 +5,7 @@
 #include "base/timespan.h"
 #include "report/axes.h"
 #include "report/html.h"
+#include "report/usage.h"
 
 /* A bucket's value as y; NAN is a gap. */
 struct trace {

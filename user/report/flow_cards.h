@@ -7,7 +7,3 @@
 
 /* An index of the flows, then a card of plots for each. */
 void flow_cards_write(FILE *out, struct tally *const *flows, size_t count);
-
-/* Table cells for bytes, time shares and the main limit, and their headings. */
-void usage_write_headings(FILE *out);
-void usage_write_cells(FILE *out, const struct usage *usage);

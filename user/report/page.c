@@ -5,9 +5,11 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/timespan.h"
+#include "flow/advice.h"
 #include "report/chart.h"
 #include "report/flow_cards.h"
 #include "report/html.h"
+#include "report/usage_columns.h"
 
 #define SERVICES_SHOWN 25
 

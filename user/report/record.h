@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "flow/limit.h"
 #include "output/fields.h"
-#include "report/limit.h"
 #include "report/skipped.h"
 
 struct json_t;

@@ -1,7 +1,7 @@
 /* Values over any length of time in fixed memory: the buckets widen as the time grows. */
 #pragma once
 
-#include "report/limit.h"
+#include "flow/limit.h"
 
 #define TIMELINE_BUCKETS 256
 

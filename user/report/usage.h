@@ -1,7 +1,7 @@
 /* What one flow, one service or the whole recording did. */
 #pragma once
 
-#include "report/limit.h"
+#include "flow/severity.h"
 
 /* A megabyte moved counts as much as a quarter of a second at the application's own pace. */
 #define BYTES_PER_POINT 1e6
@@ -12,6 +12,37 @@ struct usage {
 	double received_bytes;
 	double retrans_bytes;
 };
+
+/* What a second under the limit counts for: four times more with each step of severity. */
+static inline double limit_weight(int limit)
+{
+	enum severity severity = limit_severity(limit);
+
+	return severity == SEVERITY_IDLE ? 0 : 1U << (2 * severity);
+}
+
+/* The limit whose time weighs most, or LIMIT_UNKNOWN if there is no time at all. */
+static inline int limit_that_dominates(const double seconds[LIMIT_COUNT])
+{
+	int best = LIMIT_UNKNOWN;
+
+	for (int limit = 0; limit < LIMIT_COUNT; limit++)
+		if (seconds[limit] > 0 &&
+		    (best == LIMIT_UNKNOWN ||
+		     seconds[limit] * limit_weight(limit) > seconds[best] * limit_weight(best)))
+			best = limit;
+	return best;
+}
+
+static inline double direction_seconds(const double seconds[LIMIT_COUNT], enum direction direction)
+{
+	double sum = 0;
+
+	for (int limit = 0; limit < LIMIT_COUNT; limit++)
+		if (limit_direction(limit) == direction)
+			sum += seconds[limit];
+	return sum;
+}
 
 static inline void usage_add(struct usage *sum, const struct usage *more)
 {

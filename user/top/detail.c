@@ -8,7 +8,7 @@
 #include "base/human.h"
 #include "base/timespan.h"
 #include "flow/advice.h"
-#include "top/cells.h"
+#include "top/occupancy.h"
 #include "top/paint.h"
 
 #define LABEL_WIDTH 9
@@ -28,24 +28,22 @@ enum trend {
 int detail_draw_advice(const struct flow *flow, int y, int height)
 {
 	const struct verdict *verdict = &flow->verdict;
-	bool receiving = verdict_is_about_receiving(verdict);
-	const struct advice *advice =
-		receiving ? rx_advice(verdict->rx_limit) : tx_advice(verdict->tx_limit);
+	int limit = verdict_limit(verdict);
+	const struct advice *advice = limit_advice(limit);
 	struct sentence figures = { "" };
 	char text[512];
 	int after;
 
 	if (!verdict->known)
 		return paint_paragraph(y, height, "A verdict needs two samples.");
-	if (verdict_severity(verdict) == SEVERITY_CAP)
-		figures =
-			advice_on_cap(receiving ? flow->standing.recv_cap : flow->standing.send_cap,
-				      flow_rtt_us(flow));
-	(void)snprintf(text, sizeof(text), "%s: %s %s%s%s", verdict_word(verdict)->bytes,
-		       advice->meaning, figures.text, *figures.text ? " " : "", advice->remedy);
+	if (limit_severity(limit) == SEVERITY_CAP)
+		figures = advice_on_cap(limit == TX_SEND_CAP ? flow->standing.send_cap
+							     : flow->standing.recv_cap,
+					flow_rtt_us(flow));
+	(void)snprintf(text, sizeof(text), "%s: %s %s%s%s", limit_word(limit), advice->meaning,
+		       figures.text, *figures.text ? " " : "", advice->remedy);
 	after = paint_paragraph(y, height, text);
-	paint_text(y, 0, COLS, paint_style(verdict_severity(verdict)),
-		   verdict_word(verdict)->bytes);
+	paint_text(y, 0, COLS, paint_style(limit_severity(limit)), limit_word(limit));
 	return after;
 }
 
@@ -97,7 +95,7 @@ static void draw_buffer(int y, const char *label, struct occupancy occupancy, co
 
 	paint_text(y, 0, LABEL_WIDTH, A_BOLD, label);
 	x = paint_format(y, LABEL_WIDTH, A_NORMAL, "%s %s of %s %s",
-			 cell_bar(occupancy, BAR_WIDTH).text, human_bytes(occupancy.used).text,
+			 occupancy_bar(occupancy, BAR_WIDTH).text, human_bytes(occupancy.used).text,
 			 occupancy.capped ? "cap" : buffer, human_bytes(occupancy.limit).text);
 	if (status != CAP_OFF)
 		paint_format(y, x, A_NORMAL, " (%s)", cap_status_words[status].bytes);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "flow/severity.h"
-#include "top/cells.h"
+#include "output/cell.h"
 
 static bool contains(const char *text, const char *word, size_t length)
 {

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/human.h"
-#include "top/cells.h"
+#include "top/occupancy.h"
 #include "top/paint.h"
 
 enum column_id {
@@ -103,20 +103,19 @@ static struct cell flow_cell(const struct flow *flow, enum column_id column, int
 	case COLUMN_CWND:
 		return cell_of("%u", flow->sample.cwnd);
 	case COLUMN_RETRANS:
-		return cell_of("%.*f%%", flow_retrans_share(flow) < 0.0995,
-			       100 * flow_retrans_share(flow));
+		return cell_percent(flow_retrans_share(flow));
 	case COLUMN_SEND_BAR:
-		return cell_bar(send_occupancy(flow), width);
+		return occupancy_bar(send_occupancy(flow), width);
 	case COLUMN_SEND_FRACTION:
-		return cell_fraction(send_occupancy(flow));
+		return occupancy_fraction(send_occupancy(flow));
 	case COLUMN_RECV_BAR:
-		return cell_bar(recv_occupancy(flow), width);
+		return occupancy_bar(recv_occupancy(flow), width);
 	case COLUMN_RECV_FRACTION:
-		return cell_fraction(recv_occupancy(flow));
+		return occupancy_fraction(recv_occupancy(flow));
 	case COLUMN_MEMORY:
 		return cell_of("%s", human_bytes(flow_memory(flow)).text);
 	case COLUMN_WHY:
-		return cell_of("%s", verdict->known ? verdict_word(verdict)->bytes : "-");
+		return cell_of("%s", verdict_word(verdict));
 	default:
 		return cell_of("%s", flow->rule ? flow->rule->bytes : "-");
 	}
@@ -126,10 +125,8 @@ static uint64_t count_held_back(const struct service *service)
 {
 	uint64_t count = 0;
 
-	for (int limit = 0; limit < TX_LIMIT_COUNT; limit++)
-		count += tx_limit_severity(limit) > SEVERITY_PATH ? service->tx_limits[limit] : 0;
-	for (int limit = 0; limit < RX_LIMIT_COUNT; limit++)
-		count += rx_limit_severity(limit) > SEVERITY_PATH ? service->rx_limits[limit] : 0;
+	for (int limit = 0; limit < LIMIT_COUNT; limit++)
+		count += limit_severity(limit) > SEVERITY_PATH ? service->limits[limit] : 0;
 	return count;
 }
 

@@ -7,7 +7,7 @@
 
 uint32_t flow_rtt_us(const struct flow *flow)
 {
-	if (verdict_is_about_receiving(&flow->verdict) && flow->sample.rcv_rtt_us)
+	if (limit_direction(verdict_limit(&flow->verdict)) == RECEIVING && flow->sample.rcv_rtt_us)
 		return flow->sample.rcv_rtt_us;
 	return flow->sample.srtt_us;
 }
@@ -136,10 +136,7 @@ static void add_to_sums(struct service *service, const struct entry *entry)
 		return;
 	service->tx_bytes_per_s += (double)verdict->tx_bytes_per_s;
 	service->rx_bytes_per_s += (double)verdict->rx_bytes_per_s;
-	if (verdict_is_about_receiving(verdict) && verdict->rx_limit != RX_IDLE)
-		service->rx_limits[verdict->rx_limit]++;
-	else
-		service->tx_limits[verdict->tx_limit]++;
+	service->limits[verdict_limit(verdict)]++;
 }
 
 static void free_entry(struct entry *entry)

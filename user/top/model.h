@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/id_map.h"
+#include "flow/limit.h"
 #include "flow/observer.h"
 
 #define HISTORY_LENGTH 60
@@ -37,9 +38,8 @@ struct service {
 	double tx_bytes_per_s;
 	double rx_bytes_per_s;
 	double closes_per_s;
-	uint64_t tx_limits[TX_LIMIT_COUNT]; /* each flow is counted once, under its worse verdict */
-	uint64_t rx_limits[RX_LIMIT_COUNT];
-	const struct entry *worst; /* NULL without open flows */
+	uint64_t limits[LIMIT_COUNT]; /* each flow is counted once, under its worse verdict */
+	const struct entry *worst;    /* NULL without open flows */
 	struct {
 		uint64_t count, acked_bytes, received_bytes;
 	} closing; /* since the last round ended */

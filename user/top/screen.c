@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/human.h"
-#include "top/cells.h"
+#include "output/cell.h"
 #include "top/detail.h"
 #include "top/list.h"
 #include "top/paint.h"
@@ -52,16 +52,11 @@ static void draw_counts(const struct model *model)
 	x = draw_count(x, health->untracked_flows, "untracked", SEVERITY_LOSS);
 	x = draw_count(x, health->lost_closes + health->skipped_samples + model->dropped,
 		       "records lost", SEVERITY_LOSS);
-	for (int severity = SEVERITY_STALLED; severity >= SEVERITY_IDLE; severity--) {
-		for (int limit = 0; limit < TX_LIMIT_COUNT; limit++)
-			if ((int)tx_limit_severity(limit) == severity)
-				x = draw_count(x, model->all.tx_limits[limit],
-					       tx_limit_words[limit].bytes, severity);
-		for (int limit = 0; limit < RX_LIMIT_COUNT; limit++)
-			if ((int)rx_limit_severity(limit) == severity)
-				x = draw_count(x, model->all.rx_limits[limit],
-					       rx_limit_words[limit].bytes, severity);
-	}
+	for (int severity = SEVERITY_STALLED; severity >= SEVERITY_IDLE; severity--)
+		for (int limit = 0; limit < LIMIT_COUNT; limit++)
+			if ((int)limit_severity(limit) == severity)
+				x = draw_count(x, model->all.limits[limit], limit_word(limit),
+					       severity);
 }
 
 /* A rule across the screen that says which rows the list holds. */

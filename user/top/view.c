@@ -71,7 +71,7 @@ static bool shows_flow(const struct view *view, const struct entry *entry)
 
 static bool shows_service(const struct view *view, const struct service *service)
 {
-	bool idle = service->closes_per_s <= 0 && service->tx_limits[TX_IDLE] == service->flows;
+	bool idle = service->closes_per_s <= 0 && service->limits[TX_IDLE] == service->flows;
 
 	return !(view->hides_idle && idle) && filter_matches_name(view->filter, service->cgroup);
 }

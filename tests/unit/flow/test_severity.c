@@ -37,13 +37,13 @@ TEST(the_word_comes_from_the_worse_direction_or_else_the_busier)
 {
 	struct flow flow = judged(TX_PATH, RX_READER, 1000);
 
-	assert_string_equal(verdict_word(&flow.verdict)->bytes, "reader");
+	assert_string_equal(verdict_word(&flow.verdict), "reader");
 	flow = judged(TX_APP, RX_UPSTREAM, 1000);
-	assert_string_equal(verdict_word(&flow.verdict)->bytes, "app");
+	assert_string_equal(verdict_word(&flow.verdict), "app");
 	flow.verdict.rx_bytes_per_s = 2000;
-	assert_string_equal(verdict_word(&flow.verdict)->bytes, "upstream");
+	assert_string_equal(verdict_word(&flow.verdict), "upstream");
 	flow.verdict.known = false;
-	assert_null(verdict_word(&flow.verdict));
+	assert_string_equal(verdict_word(&flow.verdict), "-");
 }
 
 int main(void)

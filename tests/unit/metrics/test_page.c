@@ -59,8 +59,8 @@ TEST(labels_use_only_the_escapes_that_prometheus_knows)
 {
 	AUTO_FREE char *page = render("", "/my\\x2dapp \"\xff\x1b", "a\nb");
 
-	assert_has_line(page,
-			"flows{cgroup=\"/my\\\\x2dapp \\\"\\\\xff\\\\x1b\",rule=\"a\\\\x0ab\"} 1");
+	assert_has_line(page, "flows{cgroup=\"/my\\\\x2dapp "
+			      "\\\"\\\\xff\\\\x1b\",rule=\"a\\\\x0ab\",target=\"/\"} 1");
 	assert_has_line(page, "attached{target=\"/\"} 1");
 }
 

@@ -1,23 +1,24 @@
-#include "output/cells.h"
+#include "output/table_rows.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/human.h"
 #include "flow/severity.h"
-#include "output/digits.h"
+#include "output/cell.h"
 
 #define SERVICE_LENGTH 20
 #define RULE_LENGTH 20
 #define GROUP_LENGTH 1024
-#define CELL_SIZE 48
+#define CELL_SIZE 64
 
 static const struct grid_column flow_columns[] = {
 	{ true, 7 },  { false, 0 }, { true, 0 },  { false, 0 }, { false, 4 }, { false, 6 },
 	{ false, 3 }, { false, 2 }, { false, 8 }, { false, 5 }, { true, 0 },  { true, 1 },
 };
 
-const struct cells flow_cells = {
+const struct table_columns table_flow_columns = {
 	"SERVICE\tLPORT\tPEER\tTX/s\tRX/s\tRTT/MIN ms\tCWND\tRETR\tSNDBUF\tRCVBUF\tWHY\tRULE\n",
 	flow_columns,
 };
@@ -27,7 +28,7 @@ static const struct grid_column group_columns[] = {
 	{ false, 0 }, { false, 3 }, { false, 4 }, { false, 0 }, { true, 5 },
 };
 
-const struct cells group_cells = {
+const struct table_columns table_group_columns = {
 	"GROUP\tFLOWS\tOPENS\tCLOSES\tTX/s\tRX/s\tRETR\tP50/P99 ms\tMEMORY\tWHY\n",
 	group_columns,
 };
@@ -46,47 +47,20 @@ static char *put_name(char *out, const char *bytes, size_t length, size_t longes
 	return stpcpy(out, cut ? "~\t" : "\t");
 }
 
-/* The last part of the cgroup's path, without the suffix that nearly every unit has. */
-static char *put_service(char *out, const struct name *cgroup)
-{
-	const char *slash = strrchr(cgroup->bytes, '/');
-	const char *name = slash && slash[1] ? slash + 1 : cgroup->bytes;
-	const char *dot = strrchr(name, '.');
-	bool suffix = dot && dot != name && strcmp(dot, ".service") == 0;
-
-	return put_name(out, name, suffix ? (size_t)(dot - name) : strlen(name), SERVICE_LENGTH);
-}
-
-static char *put_peer(char *out, const struct identity *id)
-{
-	char address[ADDRESS_TEXT_SIZE];
-
-	*digits_put_address(address, &id->remote) = '\0';
-	out = stpcpy(out, strchr(address, ':') ? "[" : "");
-	out = stpcpy(out, address);
-	return put_cell(out, "%s:%u", strchr(address, ':') ? "]" : "", id->remote_port);
-}
-
 static char *put_rate(char *out, uint64_t rate, bool known)
 {
-	return put_cell(out, "%s", known ? human_bytes(rate).text : "-");
+	return put_cell(out, "%.5s", known ? cell_rate((double)rate).text : "-");
 }
 
-static struct human milliseconds(uint32_t us)
+static char *put_rtts(char *out, uint32_t first_us, uint32_t second_us)
 {
-	struct human human = { "-" };
-	int decimals = (us < 9950) + (us < 995);
-
-	if (us && us != UINT32_MAX)
-		(void)snprintf(human.text, sizeof(human.text), "%.*f", decimals, us / 1000.0);
-	return human;
+	return put_cell(out, "%.5s/%.5s", cell_milliseconds(first_us).text,
+			cell_milliseconds(second_us).text);
 }
 
 static char *put_share(char *out, uint64_t part, uint64_t whole)
 {
-	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-
-	return put_cell(out, "%.*f%%", percent >= 0.05 && percent < 9.95, percent);
+	return put_cell(out, "%.5s", cell_percent(whole ? (double)part / (double)whole : 0).text);
 }
 
 static char *put_why(char *out, const struct flow *flow, bool closed)
@@ -95,26 +69,24 @@ static char *put_why(char *out, const struct flow *flow, bool closed)
 
 	if (closed)
 		return put_cell(out, "closed:%s", close_reason_words[flow->close_reason].bytes);
-	if (!verdict->known)
-		return put_cell(out, "%s", "-");
 	if (verdict->would_limit)
 		return put_cell(out, "would-limit:%s",
 				would_limit_words[verdict->would_limit].bytes);
-	return put_cell(out, "%s", verdict_word(verdict)->bytes);
+	return put_cell(out, "%s", verdict_word(verdict));
 }
 
-char *cells_of_flow(char *out, const struct flow *flow, bool closed)
+char *table_row_of_flow(char *out, const struct flow *flow, bool closed)
 {
 	const struct sample *sample = &flow->sample;
+	struct cell service = cell_service(flow->cgroup);
 	bool rated = flow->verdict.known && !closed;
 
-	out = put_service(out, flow->cgroup);
+	out = put_name(out, service.text, strlen(service.text), SERVICE_LENGTH);
 	out = put_cell(out, "%u", flow->id.local_port);
-	out = put_peer(out, &flow->id);
+	out = put_cell(out, "%.56s", cell_endpoint(&flow->id.remote, flow->id.remote_port).text);
 	out = put_rate(out, flow->verdict.tx_bytes_per_s, rated);
 	out = put_rate(out, flow->verdict.rx_bytes_per_s, rated);
-	out = put_cell(out, "%.8s/%.8s", milliseconds(sample->srtt_us).text,
-		       milliseconds(sample->min_rtt_us).text);
+	out = put_rtts(out, sample->srtt_us, sample->min_rtt_us);
 	out = put_cell(out, "%u", sample->cwnd);
 	out = put_share(out, sample->retrans_bytes, sample->sent_bytes);
 	out = put_cell(out, "%.5s/%.5s", human_bytes(sample->send_mem).text,
@@ -135,22 +107,20 @@ static char *put_worst(char *out, const struct gauges *now)
 	enum severity worst = SEVERITY_PATH;
 	uint32_t count = 0;
 
-	for (int i = 0; i < TX_LIMIT_COUNT + RX_LIMIT_COUNT; i++) {
-		bool tx = i < TX_LIMIT_COUNT;
-		int limit = tx ? i : i - TX_LIMIT_COUNT;
-		enum severity severity = tx ? tx_limit_severity(limit) : rx_limit_severity(limit);
-		uint32_t flows = tx ? now->tx_limits[limit] : now->rx_limits[limit];
+	for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+		uint32_t flows = limit < TX_LIMIT_COUNT ? now->tx_limits[limit]
+							: now->rx_limits[limit - TX_LIMIT_COUNT];
 
-		if (flows && severity > worst) {
-			worst = severity;
+		if (flows && limit_severity(limit) > worst) {
+			worst = limit_severity(limit);
 			count = flows;
-			word = tx ? tx_limit_words[limit].bytes : rx_limit_words[limit].bytes;
+			word = limit_word(limit);
 		}
 	}
 	return word ? put_cell(out, "%u %s", count, word) : put_cell(out, "%s", "-");
 }
 
-char *cells_of_group(char *out, const struct flow_group *group)
+char *table_row_of_group(char *out, const struct flow_group *group)
 {
 	const struct name *name = group->cgroup ?: group->rule;
 	const struct gauges *now = &group->now;
@@ -163,8 +133,7 @@ char *cells_of_group(char *out, const struct flow_group *group)
 	out = put_rate(out, now->tx_bytes_per_s, now->tx_bytes_per_s != RATE_UNKNOWN);
 	out = put_rate(out, now->rx_bytes_per_s, now->rx_bytes_per_s != RATE_UNKNOWN);
 	out = put_share(out, group->ever.retrans_bytes, group->ever.sent_bytes);
-	out = put_cell(out, "%.8s/%.8s", milliseconds(now->srtt_p50_us).text,
-		       milliseconds(now->srtt_p99_us).text);
+	out = put_rtts(out, now->srtt_p50_us, now->srtt_p99_us);
 	out = put_cell(out, "%s", human_bytes(now->mem_bytes).text);
 	out = put_worst(out, now);
 	out[-1] = '\n';

@@ -1,28 +1,13 @@
-#include "top/cells.h"
+#include "output/cell.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/human.h"
 #include "output/digits.h"
 
 #define UNIT_SUFFIX ".service"
-
-struct occupancy send_occupancy(const struct flow *flow)
-{
-	if (flow->standing.send_cap)
-		return (struct occupancy){ flow->sample.send_queue, flow->standing.send_cap, true };
-	return (struct occupancy){ flow->sample.send_mem, flow->sample.sndbuf, false };
-}
-
-struct occupancy recv_occupancy(const struct flow *flow)
-{
-	if (flow->standing.recv_cap)
-		return (struct occupancy){ flow->sample.recv_queue, flow->standing.recv_cap, true };
-	return (struct occupancy){ flow->sample.recv_mem, flow->sample.rcvbuf, false };
-}
 
 struct cell cell_of(const char *format, ...)
 {
@@ -73,24 +58,9 @@ struct cell cell_rate(double per_s)
 	return cell_of("%.*f%s", power && per_s < 99.95, per_s, suffixes[power]);
 }
 
-struct cell cell_bar(struct occupancy occupancy, int width)
+struct cell cell_percent(double share)
 {
-	struct cell cell = { "" };
-	uint64_t inside = (uint64_t)MIN(MAX(width, 3), (int)sizeof(cell.text) - 1) - 2;
-	uint64_t limit = MAX(occupancy.limit, 1);
-	uint64_t filled = MIN((occupancy.used * inside + limit / 2) / limit, inside);
+	double percent = 100 * share;
 
-	cell.text[0] = occupancy.capped ? '[' : '(';
-	memset(cell.text + 1, ' ', inside);
-	memset(cell.text + 1, '#', filled);
-	if (occupancy.used && !filled)
-		cell.text[1] = '.';
-	cell.text[inside + 1] = occupancy.capped ? ']' : ')';
-	return cell;
-}
-
-struct cell cell_fraction(struct occupancy occupancy)
-{
-	return cell_of("%s/%s", human_bytes(occupancy.used).text,
-		       human_bytes(occupancy.limit).text);
+	return cell_of("%.*f%%", percent >= 0.05 && percent < 9.95, percent);
 }

@@ -1,0 +1,17 @@
+/* The default columns of the table: rounded numbers and short names, for people. */
+#pragma once
+
+#include "flow/totals.h"
+#include "output/grid.h"
+
+struct table_columns {
+	const char *header;
+	const struct grid_column *columns;
+};
+
+extern const struct table_columns table_flow_columns;
+extern const struct table_columns table_group_columns;
+
+/* Both write one row for a grid, and return its end. */
+char *table_row_of_flow(char *out, const struct flow *flow, bool closed);
+char *table_row_of_group(char *out, const struct flow_group *group);
