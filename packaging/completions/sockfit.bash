@@ -3,7 +3,7 @@
 # Fills the caller's variables for the verb $1. An option maps to flag, text, file, or its choices.
 _sockfit_tables() {
 	# begin generated bash (make generate)
-	verbs='run watch check explain status reload release report fields'
+	verbs='run watch top check explain status reload release report fields'
 	case $1 in
 	run)
 		operand='target' takes_command=yes
@@ -55,6 +55,14 @@ _sockfit_tables() {
 			[--listen]='text'
 			[--prom-file]='file'
 			[--metrics-linger]='text'
+		) ;;
+	top)
+		operand='target' takes_command=no
+		options+=(
+			[--pid]='text'
+			[--container]='text'
+			[--pod]='text'
+			[--interval]='text' [-i]='text'
 		) ;;
 	check)
 		operand='target' takes_command=no

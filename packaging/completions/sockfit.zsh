@@ -6,6 +6,7 @@ _sockfit_tables() {
 	verbs=(
 		'run:Tune a cgroup'\''s TCP connections, and stream them'
 		'watch:Stream a cgroup'\''s TCP connections, and change nothing'
+		'top:Show the flows of a cgroup on the terminal, worst first, and why each is slow'
 		'check:Say whether a policy would work here, and what it would cost'
 		'explain:Say which rule a connection gets, and why'
 		'status:List what is being tuned, and with which policy'
@@ -66,6 +67,14 @@ _sockfit_tables() {
 			'--prom-file=[Keep the metrics in FILE, for node_exporter]:FILE:_files'
 			'--metrics-linger=[Keep the series of a removed cgroup this long after its last flow (default]:TIME: '
 		) ;;
+	top)
+		operand='target' takes_command=no
+		specs+=(
+			'--pid=[The cgroup of this process, in place of TARGET]:PID: '
+			'--container=[The cgroup of this container]:ID: '
+			'--pod=[The cgroup of this Kubernetes pod]:UID: '
+			{-i+,--interval=}'[time between samples, 100ms or more (default]:TIME: '
+		) ;;
 	check)
 		operand='target' takes_command=no
 		specs+=(
@@ -117,8 +126,8 @@ _sockfit_tables() {
 	report)
 		operand='file' takes_command=no
 		specs+=(
-			{-o+,--output-file=}'[Write the page there]:FILE:_files'
-			'--flows=[Plot this many flows, up to 200 (default]:N: '
+			{-o+,--output-file=}'[write the page there]:FILE:_files'
+			'--flows=[plot this many flows, up to 200 (default]:N: '
 		) ;;
 	fields)
 		operand='' takes_command=no

@@ -11,6 +11,7 @@ sockfit - align the TCP MSS, cap socket buffers and stream the flows of a cgroup
 *sockfit run* \[OPTION...] -- CMD...++
 *sockfit watch* TARGET [OPTION...]++
 *sockfit watch* \[OPTION...] -- CMD...++
+*sockfit top* TARGET++
 *sockfit check* \[TARGET] [OPTION...]++
 *sockfit explain* \[TARGET] -c FILE [OPTION...] ADDR:PORT++
 *sockfit status*++
@@ -44,6 +45,9 @@ stdout carries data only, in whole lines. Messages go to stderr.
 
 *watch*
 	Stream a cgroup's TCP connections, and change nothing.
+
+*top*
+	Show the flows of a cgroup on the terminal, worst first, and why each is slow.
 
 *check*
 	Say whether a policy would work here, and what it would cost.
@@ -136,7 +140,7 @@ Every command takes *-h* or *--help*. *sockfit --version* prints the version.
 *--keep*
 	go on tuning after this process ends, until *sockfit release*.
 
-## Target (run, watch, check, explain, reload, release)
+## Target (run, watch, top, check, explain, reload, release)
 
 *--pid* _PID_
 	The cgroup of this process, in place of TARGET.
@@ -196,7 +200,12 @@ Every command takes *-h* or *--help*. *sockfit --version* prints the version.
 	Keep the metrics in FILE, for node\_exporter.
 
 *--metrics-linger* _TIME_
-	Keep the series of a removed cgroup this long after its last flow (default: 30s).
+	Keep the series of a removed cgroup this long after its last flow (default: 2m).
+
+## View (top)
+
+*-i*, *--interval* _TIME_
+	time between samples, 100ms or more (default: 1s).
 
 ## Connection (explain)
 
@@ -222,10 +231,10 @@ Every command takes *-h* or *--help*. *sockfit --version* prints the version.
 ## Page (report)
 
 *-o*, *--output-file* _FILE_
-	Write the page there; - is stdout.
+	write the page there; - is stdout.
 
 *--flows* _N_
-	Plot this many flows, up to 200 (default: 20).
+	plot this many flows, up to 200 (default: 20).
 
 ## Options (fields)
 

@@ -72,7 +72,7 @@ def test_a_stalled_and_a_capped_flow_stand_above_a_thousand_idle_ones(lab, targe
     screen.type(DOWN + ENTER)
     lines = screen.wait_for(lambda lines: "Raise --send-cap" in flowed(lines)
                             and any(re.match(r"Sent +[▁-▇]{3,} peak", line) for line in lines))
-    assert "of cap 64K (held)" in flowed(lines)
+    assert re.search(r"\d+K queued, \d+K in flight, cap 64K \(held\)", flowed(lines))
     assert re.search(r"A cap of 64K allows [\d.]+ [kM]B/s at \d+ ms", flowed(lines))
 
 

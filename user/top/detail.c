@@ -13,7 +13,7 @@
 
 #define LABEL_WIDTH 9
 #define PEAK_WIDTH 16
-#define BAR_WIDTH 22
+#define BAR_WIDTH 14
 
 enum trend {
 	TREND_TX,
@@ -88,15 +88,17 @@ static int draw_identity(const struct entry *entry, int y)
 	return y + 1;
 }
 
-static void draw_buffer(int y, const char *label, struct occupancy occupancy, const char *buffer,
+/* `under_cap` says what is set against the cap, where there is one. */
+static void draw_buffer(int y, const char *label, struct occupancy occupancy, const char *under_cap,
 			enum cap_status status)
 {
 	int x;
 
 	paint_text(y, 0, LABEL_WIDTH, A_BOLD, label);
-	x = paint_format(y, LABEL_WIDTH, A_NORMAL, "%s %s of %s %s",
+	x = paint_format(y, LABEL_WIDTH, A_NORMAL, "%s %s %s %s",
 			 occupancy_bar(occupancy, BAR_WIDTH).text, human_bytes(occupancy.used).text,
-			 occupancy.capped ? "cap" : buffer, human_bytes(occupancy.limit).text);
+			 occupancy.capped ? under_cap : "in a buffer of",
+			 human_bytes(occupancy.limit).text);
 	if (status != CAP_OFF)
 		paint_format(y, x, A_NORMAL, " (%s)", cap_status_words[status].bytes);
 }
@@ -105,15 +107,18 @@ static int draw_facts(const struct flow *flow, int y)
 {
 	const struct sample *sample = &flow->sample;
 	const struct verdict *verdict = &flow->verdict;
+	uint32_t in_flight = sample->send_queue - MIN(sample->notsent, sample->send_queue);
 
-	draw_buffer(y++, "Send", send_occupancy(flow), "sndbuf", flow->standing.send_status);
-	paint_format(y++, LABEL_WIDTH, A_NORMAL,
-		     "%s, %s, unsent %s, peer's window %s, retransmits %.1f%%",
+	draw_buffer(y++, "Send", send_occupancy(flow),
+		    cell_of("queued, %s in flight, cap", human_bytes(in_flight).text).text,
+		    flow->standing.send_status);
+	paint_format(y++, LABEL_WIDTH, A_NORMAL, "%s, %s, unsent %s, peer's window %s, resent %s",
 		     verdict->known ? tx_limit_words[verdict->tx_limit].bytes : "-",
 		     human_rate((double)verdict->tx_bytes_per_s).text,
 		     human_bytes(sample->notsent).text, human_bytes(sample->snd_wnd).text,
-		     100 * flow_retrans_share(flow));
-	draw_buffer(y++, "Receive", recv_occupancy(flow), "rcvbuf", flow->standing.recv_status);
+		     cell_percent(flow_retrans_share(flow)).text);
+	draw_buffer(y++, "Receive", recv_occupancy(flow), "unread, cap",
+		    flow->standing.recv_status);
 	paint_format(y++, LABEL_WIDTH, A_NORMAL, "%s, %s, unread %s, window %s, drops %u",
 		     verdict->known ? rx_limit_words[verdict->rx_limit].bytes : "-",
 		     human_rate((double)verdict->rx_bytes_per_s).text,

@@ -18,9 +18,9 @@ static void draw_title(const struct view *view, const struct model *model, const
 {
 	const struct service *all = &model->all;
 	struct cell totals =
-		cell_of("%" PRIu64 " flows  TX %s  RX %s  mem %s", all->flows,
-			human_rate(all->tx_bytes_per_s).text, human_rate(all->rx_bytes_per_s).text,
-			human_bytes(all->memory).text);
+		cell_of("%" PRIu64 " flow%s  TX %s  RX %s  mem %s", all->flows,
+			all->flows == 1 ? "" : "s", human_rate(all->tx_bytes_per_s).text,
+			human_rate(all->rx_bytes_per_s).text, human_bytes(all->memory).text);
 	int right = COLS - paint_width(totals.text);
 	int x = 0;
 
@@ -111,7 +111,7 @@ static void draw_help(void)
 		{ "p Space", "Pause" },
 		{ "q", "Quit" },
 		{ "", "" },
-		{ "[##  ]", "Queued bytes against the cap" },
+		{ "[##  ]", "Queued bytes against the cap; unsent ones can exceed it" },
 		{ "(##  )", "Memory against the kernel's buffer, where there is no cap" },
 		{ "WHY", "What holds back the worse direction" },
 		{ "SLOW", "Flows held back by more than their path or application" },

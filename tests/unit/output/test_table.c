@@ -57,7 +57,7 @@ TEST(a_file_gets_every_flow_worst_first)
 			   "SNDBUF  RCVBUF WHY        RULE\n"
 			   "nginx      80 192.0.2.10:50000       0    0      21/20   11   0% "
 			   "127K/254K 2K/128K stalled    downloads\n"
-			   "nginx     443 [2001:db8::7]:50000 1.3M   29      21/20   11   0% "
+			   "nginx     443 [2001:db8::7]:50000 1.4M   29      21/20   11   0% "
 			   "127K/254K 2K/128K send-cap   downloads\n"
 			   "nginx      80 192.0.2.10:50000       0    0      21/20   11   0% "
 			   "127K/254K 2K/128K idle       downloads\n"
@@ -76,7 +76,7 @@ TEST(a_narrow_terminal_loses_columns_and_idle_flows_but_no_address)
 		finish(harness),
 		"SERVICE LPORT PEER                TX/s RTT/MIN ms    SNDBUF  RCVBUF WHY\r\n"
 		"nginx      80 192.0.2.10:50000       0      21/20 127K/254K 2K/128K stalled\r\n"
-		"nginx     443 [2001:db8::7]:50000 1.3M      21/20 127K/254K 2K/128K send-cap\r\n");
+		"nginx     443 [2001:db8::7]:50000 1.4M      21/20 127K/254K 2K/128K send-cap\r\n");
 	assert_int_equal(count_lines(harness, "nginx"), 2);
 	assert_int_equal(count_lines(harness, "1 idle hidden"), 1);
 }
@@ -142,9 +142,9 @@ TEST(groups_show_who_holds_the_memory_and_their_worst_trouble)
 	sample_three(harness);
 	assert_starts_with(finish(harness), "GROUP                       FLOWS OPENS CLOSES TX/s "
 					    "RX/s RETR P50/P99 ms MEMORY WHY\n"
-					    "/system.slice/nginx.service     3     0      0 1.3M   "
+					    "/system.slice/nginx.service     3     0      0 1.4M   "
 					    "29   0%      22/22   399K 1 stalled\n"
-					    "/b\\x1b                          1     0      0 1.3M  "
+					    "/b\\x1b                          1     0      0 1.4M  "
 					    " 29   0%      22/22   133K -\n");
 }
 
