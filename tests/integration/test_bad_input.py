@@ -37,16 +37,16 @@ def test_a_missing_path(refused, target):
 
 
 def test_a_file(refused, target):
-    refused(FAILURE, ["cgroup.procs", "directory"], "run", target.path / "cgroup.procs")
+    refused(USAGE, ["cgroup.procs", "directory"], "run", target.path / "cgroup.procs")
 
 
 def test_a_directory_that_is_no_cgroup(refused, tmp_path):
-    refused(FAILURE, [tmp_path, "cgroup"], "run", tmp_path)
+    refused(USAGE, [tmp_path, cgroup2_mount()], "run", tmp_path)
 
 
 def test_a_cgroup_v1_directory_is_answered_with_the_v2_mount(lab, refused, tmp_path):
     v1 = after_mounting("-t", "cgroup", "-o", f"none,name={lab.name}", "v1", tmp_path)
-    refused(FAILURE, ["v1", cgroup2_mount()], "run", tmp_path, prefix=v1)
+    refused(USAGE, ["v1", cgroup2_mount()], "run", tmp_path, prefix=v1)
 
 
 def test_no_target(refused):
@@ -72,12 +72,12 @@ def test_an_old_kernel(refused, target):
 
 
 @pytest.mark.parametrize("flag, value, remedy", [
-    ("--send-cap", "0", "32K"),
-    ("--send-cap", "-1M", "32K"),
+    ("--send-cap", "0", "off"),
+    ("--send-cap", "-1M", "256K"),
     ("--send-cap", "31K", "32K"),
     ("--recv-cap", "2G", "1G"),
     ("--recv-cap", "99999999999999999999", "1G"),
-    ("--recv-cap", "1,5M", "1.5M"),
+    ("--recv-cap", "1,5M", "point"),
     ("--recv-cap", "10Mbit", "byte"),
     ("--mss", "9000", "8192"),
     ("--mss", "32768", "24576"),
@@ -143,7 +143,9 @@ def test_hostile_names_do_not_reach_the_terminal(lab, target, hostile_flow):
                 screen.extend(display.read(4096))
 
     threading.Thread(target=read_screen, daemon=True).start()
-    port = hostile_flow().listener.getsockname()[1]
+    connection = hostile_flow()
+    port = connection.listener.getsockname()[1]
+    lab.sender(connection.client)  # the table hides idle flows
     lab.agent("run", target.child(HOSTILE), wait=False, stdout=terminal, stderr=terminal)
     os.close(terminal)
     wait_until(lambda: f":{port}".encode() in screen, lambda: f"the flow on {screen}")

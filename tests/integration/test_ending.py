@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -108,11 +107,11 @@ def test_a_closed_pipe_ends_the_run(lab, target, is_tuned, pipe, verb):
 def test_a_stalled_reader_costs_samples_but_no_closes_and_no_tuning(lab, target, is_tuned, pipe):
     output, stdout = pipe
     host = lab.host().within(target)
-    held = [lab.connect(host, host) for _ in range(10)]
+    listener = host.listen()
+    held = [lab.connect(host, host, listener=listener) for _ in range(50)]
     agent = lab.agent("run", target, "--interval", "10ms", wait=False, stdout=stdout)
     stdout.close()
-    output.readline()
-    time.sleep(1)  # the stall itself: a hundred rounds that nobody reads
+    wait_until(lambda: "samples skipped" in agent.stderr, "the queue to overflow")
     assert is_tuned()
     closed = {flow_id(end) for each in held for end in (each.client, each.server)}
     for connection in held:

@@ -8,7 +8,8 @@ from rig import K, flow_id, wait_until
 from rig.options import congestion, option
 
 SETTLED_SAMPLES = 3
-RTT_MS = 40
+# Long beside a busy machine's jitter, which looks like a queue on the path.
+RTT_MS = 100
 
 
 @dataclasses.dataclass
@@ -25,6 +26,7 @@ class Cause:
     sndbuf: int = 0
     rcvbuf: int = 0
     black_hole: bool = False
+    bbr_tx_limit: str = ""  # where pacing keeps the sender from the limit that cubic meets
 
 
 CAUSES = {
@@ -33,11 +35,16 @@ CAUSES = {
     "slow-writer-small-caps": Cause("app", "upstream", "64K", "64K", sender={"rate": 50 * K}),
     "send-cap": Cause("send-cap", "upstream", send_cap="64K"),
     "recv-cap": Cause("peer-window", "recv-cap", recv_cap="64K"),
-    "small-sndbuf": Cause("sndbuf", "upstream", sndbuf=16 * K),
+    # The kernel lets a large write overfill the buffer many times.
+    "small-sndbuf": Cause("sndbuf", "upstream", sndbuf=16 * K, sender={"write_size": 4 * K}),
     "small-rcvbuf": Cause("peer-window", "rcvbuf", rcvbuf=16 * K),
     "stuck-reader": Cause("zero-window", "reader", reader={"paused": True}),
     "loss": Cause("loss", "upstream", path={"mbit": 10, "loss_percent": 4}),
     "slow-link": Cause("path", "upstream", path={"mbit": 4, "queue_ms": 5000}),
+    "slow-link-small-send-cap": Cause("path", "upstream", send_cap="64K",
+                                      path={"mbit": 2, "queue_ms": 5000}),
+    "slow-link-small-recv-cap": Cause("peer-window", "upstream", recv_cap="64K",
+                                      path={"mbit": 2, "queue_ms": 5000}, bbr_tx_limit="path"),
     "black-hole": Cause("stalled", "idle", path={"mbit": 4}, black_hole=True),
 }
 
@@ -69,7 +76,8 @@ def test_the_verdicts_name_the_cause(lab, target, cause, algorithm):
                               for end in (connection.client, connection.server))
         return [(tx["tx_limit"], rx["rx_limit"]) for tx, rx in zip(sending, receiving)]
 
-    settled = [(cause.tx_limit, cause.rx_limit)] * SETTLED_SAMPLES
+    tx_limit = algorithm == "bbr" and cause.bbr_tx_limit or cause.tx_limit
+    settled = [(tx_limit, cause.rx_limit)] * SETTLED_SAMPLES
     wait_until(lambda: verdicts()[-SETTLED_SAMPLES:] == settled, verdicts, step=0.1)
     blamed = {word for pair in verdicts() for word in pair} & {"send-cap", "recv-cap"}
     assert blamed <= {cause.tx_limit, cause.rx_limit}, verdicts()

@@ -21,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -174,6 +175,8 @@ int main(int argc, char **argv)
 	int a = make_tun(argv[1], argv[3]);
 	int b = make_tun(argv[2], argv[3]);
 
+	/* A line that waits for a core adds jitter. Where this is refused, it still works. */
+	(void)setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 	puts("ready");
 	fflush(stdout);
 	relay(a, b, &path);

@@ -83,13 +83,14 @@ class _Pump:
 
 
 class Sender(_Pump):
-    """`count` is the number of bytes written so far."""
+    """`count` is the number of bytes written so far, `write_size` or fewer at a time."""
 
-    def __init__(self, sock, total=None, rate=None):
+    def __init__(self, sock, total=None, rate=None, write_size=PERIOD):
         super().__init__(sock, select.POLLOUT, total, rate)
+        self._write_size = write_size
 
     def _move(self, offset, size):
-        return os.write(self._fd, memoryview(PATTERN)[offset:offset + size])
+        return os.write(self._fd, memoryview(PATTERN)[offset:offset + min(size, self._write_size)])
 
 
 class Reader(_Pump):

@@ -34,12 +34,19 @@ static double bytes_per_round_trip(double bytes_per_s, double rtt_us)
 	return bytes_per_s * rtt_us / US_PER_S;
 }
 
+/* Less than a segment may wait for Nagle's algorithm, which is the application's choice. */
+static bool wants_more(const struct sample *sample)
+{
+	return sample->notsent >= sample->mss || sample->unacked >= sample->cwnd;
+}
+
 /* cwnd also sits at the clamp when a slower link has queued the excess. */
 static bool send_cap_binds(const struct flow *flow)
 {
 	const struct sample *now = &flow->sample;
 
-	if (flow->action.send_cap <= SETTING_AUTO || !now->notsent || now->cwnd < now->cwnd_clamp ||
+	if (flow->action.send_cap <= SETTING_AUTO || !wants_more(now) ||
+	    now->cwnd < now->cwnd_clamp ||
 	    now->cwnd_clamp + now->cwnd_clamp / 8 < flow->action.send_cap / max_of(now->mss, 1))
 		return false;
 	if (bytes_per_round_trip(flow->verdict.steady_tx_rate, base_rtt_us(now)) >=
@@ -54,8 +61,7 @@ static bool sndbuf_binds(const struct interval *interval)
 
 	/* Under cubic a full buffer does not run the kernel's timer. */
 	return GAIN(interval, sndbuf_limited_us) >= 0.2 * GAIN(interval, busy_us) ||
-	       (now->send_mem >= now->sndbuf / 3 * 2 && now->notsent < now->mss &&
-		now->unacked < now->cwnd);
+	       (now->send_mem >= now->sndbuf / 3 * 2 && !wants_more(now));
 }
 
 static enum tx_limit judge_sender(const struct flow *flow, const struct interval *interval,
@@ -78,7 +84,7 @@ static enum tx_limit judge_sender(const struct flow *flow, const struct interval
 		return TX_SEND_CAP;
 	if (sndbuf_binds(interval))
 		return TX_SNDBUF;
-	if (!now->notsent && now->unacked < now->cwnd)
+	if (!wants_more(now))
 		return TX_APP;
 	if (verdict->recent_retrans_bytes > 0.01F * verdict->recent_sent_bytes)
 		return TX_LOSS;
