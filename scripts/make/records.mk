@@ -16,3 +16,8 @@ check-records-doc: $(BUILD)/records.md
 
 check-alerts:
 	$(Q)promtool test rules tests/prometheus/alerts.yml
+
+# Peak memory and speed of `sockfit report`; needs 1 GB free in TMPDIR.
+.PHONY: bench-report
+bench-report: $(BUILD)/sockfit
+	$(Q)PYTHONPATH=tests /usr/bin/python3 -m bench.report_memory

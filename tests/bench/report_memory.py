@@ -1,6 +1,6 @@
 """Peak memory and speed of `sockfit report` on a made-up recording that fills all its tables.
 
-    PYTHONPATH=tests /usr/bin/python3 -m bench.report_memory [GIGABYTES]
+    make bench-report, or: PYTHONPATH=tests /usr/bin/python3 -m bench.report_memory [GIGABYTES]
 """
 import json
 import sys

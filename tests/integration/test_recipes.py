@@ -1,4 +1,4 @@
-"""Runs the recipes of docs/monitoring.md as they are written there."""
+"""Runs the recipes of docs/monitoring.md and docs/diagnosing.md as they are written there."""
 import csv
 import os
 import re
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from rig import REPO, SOCKFIT, K, transfer, wait_for_stall, wait_until
+from rig import REPO, SOCKFIT, K, sockfit, transfer, wait_for_stall, wait_until
 from rig.monitoring import (InfluxDB, NodeExporter, Prometheus, VictoriaMetrics, scrape,
                             short_flows, total)
+from terminal import Terminal
 
-SECTIONS = dict(re.findall(r"^### ([^\n]+)\n(.*?)(?=^##|\Z)",
-                           (REPO / "docs/monitoring.md").read_text(), re.MULTILINE | re.DOTALL))
+PAGES = "".join((REPO / "docs" / name).read_text() for name in ("monitoring.md", "diagnosing.md"))
+SECTIONS = dict(re.findall(r"^##+ ([^\n]+)\n(.*?)(?=^##|\Z)", PAGES, re.MULTILINE | re.DOTALL))
 
 
 def block(heading, language):
@@ -28,7 +29,7 @@ class Kitchen:
         self.client = self.host.within(target)
         self.output = directory / "output"
         self._shell = self.host.within(lab.cgroup("shell"))
-        self._environment = {"PATH": f"{Path(SOCKFIT).parent}:{os.environ['PATH']}",
+        self.environment = {"PATH": f"{Path(SOCKFIT).parent}:{os.environ['PATH']}",
                              "TARGET": str(target)}
         stuck, self.idle = (lab.connect(self.client, self.host, port=port) for port in (8001, 8002))
         lab.sender(stuck.client)
@@ -36,8 +37,8 @@ class Kitchen:
 
     def start(self, script):
         with self.output.open("wb") as output:
-            return self._shell.spawn("sh", "-ec", script, env=self._environment, stdout=output,
-                                     stdin=subprocess.DEVNULL)
+            return self._shell.spawn("sh", "-ec", script, env=self.environment, stdout=output,
+                                     stdin=subprocess.DEVNULL, cwd=self.output.parent)
 
     def table(self, heading):
         assert self.start(block(heading, "sh")).wait(60) == 0
@@ -61,10 +62,32 @@ def test_every_recipe_is_run_here_or_marked_untested():
 
 
 def test_the_tables(kitchen, target):
-    header, slow, footer, _ = kitchen.table("Which flows are slow, and why?")
+    header, slow, footer, _ = kitchen.table("Find the flow")
     assert "127.0.0.1:8001" in slow and "zero-window" in slow
+    header, slow, footer, _ = kitchen.table("Follow one verdict")
+    assert dict(zip(header, slow, strict=True))["tx_limit"] == "zero-window"
     header, group, footer, _ = kitchen.table("Who holds the socket memory?")
     assert group[:2] == [target.name, "2"] and group[-2:] == ["1", "zero-window"]
+
+
+def test_top(kitchen):
+    with Terminal("sh", "-c", "exec " + block("Watch it live", "sh"),
+                  **kitchen.environment) as screen:
+        screen.wait_for("1 zero-window 1 idle")
+
+
+def test_recording_and_report(kitchen, tmp_path):
+    script = block("Record it, and look later", "sh").replace("60s", "3s")
+    assert kitchen.start(script).wait(60) == 0
+    assert "<b>zero-window</b> for" in (tmp_path / "flows.html").read_text()
+
+
+def test_every_verdict_is_explained():
+    fields = sockfit("fields").stdout
+    verdicts = [word for meaning in re.findall(r"Why it \w+ no faster: (.*)", fields)
+                for word in re.findall(r"[\w-]+", meaning) if word != "or"]
+    explained = re.findall(r"^\| `([a-z-]+)` \|", SECTIONS["The verdicts"], re.MULTILINE)
+    assert verdicts and sorted(explained) == sorted(verdicts)
 
 
 def test_following_trouble_with_jq(kitchen):

@@ -77,8 +77,8 @@ static void write_overview(FILE *out, const struct digest *digest)
 	html(out, "</div>\n<div class=\"card\"><div class=\"grid wide\">\n");
 	chart_draw(out, &rate, &digest->timeline);
 	chart_draw(out, &memory, &digest->timeline);
-	chart_draw_flows(out, "Sending flows", SENDING, &digest->timeline);
-	chart_draw_flows(out, "Receiving flows", RECEIVING, &digest->timeline);
+	chart_draw_flows(out, "Flows by what limits their sending", SENDING, &digest->timeline);
+	chart_draw_flows(out, "Flows by what limits their receiving", RECEIVING, &digest->timeline);
 	html(out, "</div></div>\n");
 }
 
@@ -228,7 +228,8 @@ static void write_flows(FILE *out, struct digest *digest, size_t wanted)
 	}
 	html(out,
 	     "%zu of %s, by how long and how badly they were held back, and by the bytes they "
-	     "moved. Buffer plots show peaks; the others show means.</p>\n",
+	     "moved. Buffer plots show peaks; the others show means. A send queue exceeds its cap "
+	     "by what is not yet sent.</p>\n",
 	     count, html_count(digest->flows).text);
 	flow_cards_write(out, digest->tracker.plotted, count);
 }

@@ -30,6 +30,8 @@ const char html_style[] =
 	"align-content:start}dd{margin:0}\n"
 	".tag{white-space:nowrap}.tag:before,.key:before{content:'';display:inline-block;"
 	"width:10px;height:10px;margin-right:5px;border-radius:2px;background:var(--c)}\n"
+	".key.cap:before,.key.ceiling:before{width:14px;height:4px;border-top:2px dashed var(--c);"
+	"border-radius:0;background:none}\n"
 	".key{margin-right:10px;color:var(--soft);font-size:12px;white-space:nowrap}\n"
 	".bar{display:flex;width:130px;height:10px;border-radius:2px;overflow:hidden;"
 	"background:var(--page)}.bar i{background:var(--c)}\n"
