@@ -189,6 +189,7 @@ static int set_up(struct metrics *self, struct error *error)
 		.max_groups = MAX_GROUPS,
 		.linger_ns = settings->linger_ns,
 		.histograms = true,
+		.cgroup_mount = settings->cgroup_mount,
 	});
 	if (!self->totals || (settings->target && !self->target))
 		return error_set(error, -ENOMEM, "out of memory");

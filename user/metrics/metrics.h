@@ -13,6 +13,7 @@ struct metrics_settings {
 	uint64_t linger_ns; /* 0 for the default */
 	/* The target's path, or NULL. As a label it keeps the textfiles of two agents apart. */
 	const char *target;
+	const char *cgroup_mount; /* to notice removed cgroups */
 };
 
 /* --listen, --prom-file and --metrics-linger. */

@@ -286,31 +286,6 @@ struct observer stream_observer(struct stream *stream)
 	};
 }
 
-static unsigned int conditions_of(const struct stream_settings *settings)
-{
-	return (settings->dry_run ? ONLY_DRY_RUN : 0) |
-	       (settings->by == BY_CGROUP ? ONLY_BY_CGROUP : 0) |
-	       (settings->by == BY_RULE ? ONLY_BY_RULE : 0);
-}
-
-static int check_settings(const struct stream_settings *settings, struct error *error)
-{
-	unsigned int scope = (settings->by ? IN_SUMMARY : IN_FLOW | IN_CLOSE) |
-			     conditions_of(settings) | ONLY_DRY_RUN;
-
-	for (unsigned int i = 0; i < settings->fields.count; i++)
-		if (!field_find(settings->fields.names[i], scope))
-			return error_set(error, -EINVAL,
-					 "--fields: '%s' is not a field of %s records; `sockfit "
-					 "fields` shows which records have it",
-					 settings->fields.names[i],
-					 settings->by ? "these summary" : "flow or close");
-	if (settings->format == FORMAT_NONE && settings->output_file)
-		return error_set(error, -EINVAL,
-				 "--format none writes no records; leave it or --output-file out");
-	return 0;
-}
-
 static void compile_plans(struct stream *self)
 {
 	static const enum dialect dialects[] = {
@@ -327,7 +302,7 @@ static void compile_plans(struct stream *self)
 			     &(struct plan_request){
 				     .dialect = dialects[self->settings.format],
 				     .type = i == PLAN_UNSAMPLED_CLOSE ? RECORD_CLOSE : i,
-				     .conditions = conditions_of(&self->settings),
+				     .conditions = stream_settings_conditions(&self->settings),
 				     .choice = &self->settings.fields,
 				     .host = host,
 				     .unsampled = i == PLAN_UNSAMPLED_CLOSE,
@@ -353,8 +328,11 @@ static int set_up(struct stream *self, struct error *error)
 			.brief = terminal && !settings->once && !settings->filter.idle,
 		});
 	if (settings->by)
-		self->totals = totals_new(&(struct totals_settings){ .by = settings->by,
-								     .max_groups = MAX_SUMMARIES });
+		self->totals = totals_new(&(struct totals_settings){
+			.by = settings->by,
+			.max_groups = MAX_SUMMARIES,
+			.cgroup_mount = settings->cgroup_mount,
+		});
 	if ((settings->format == FORMAT_TABLE && !self->table) || (settings->by && !self->totals))
 		return error_set(error, -ENOMEM, "out of memory");
 	return 0;
@@ -362,7 +340,7 @@ static int set_up(struct stream *self, struct error *error)
 
 int stream_new(const struct stream_settings *settings, struct stream **stream, struct error *error)
 {
-	int result = check_settings(settings, error);
+	int result = stream_settings_check(settings, error);
 	struct stream *self;
 
 	*stream = NULL;

@@ -58,3 +58,28 @@ const struct option_spec stream_options[] = {
 	  parse_grouping, AT(by) },
 	{ 0 },
 };
+
+unsigned int stream_settings_conditions(const struct stream_settings *settings)
+{
+	return (settings->dry_run ? ONLY_DRY_RUN : 0) |
+	       (settings->by == BY_CGROUP ? ONLY_BY_CGROUP : 0) |
+	       (settings->by == BY_RULE ? ONLY_BY_RULE : 0);
+}
+
+int stream_settings_check(const struct stream_settings *settings, struct error *error)
+{
+	unsigned int scope = (settings->by ? IN_SUMMARY : IN_FLOW | IN_CLOSE) |
+			     stream_settings_conditions(settings) | ONLY_DRY_RUN;
+
+	for (unsigned int i = 0; i < settings->fields.count; i++)
+		if (!field_find(settings->fields.names[i], scope))
+			return error_set(error, -EINVAL,
+					 "--fields: '%s' is not a field of %s records; `sockfit "
+					 "fields` shows which records have it",
+					 settings->fields.names[i],
+					 settings->by ? "these summary" : "flow or close");
+	if (settings->format == FORMAT_NONE && settings->output_file)
+		return error_set(error, -EINVAL,
+				 "--format none writes no records; leave it or --output-file out");
+	return 0;
+}

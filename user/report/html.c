@@ -15,7 +15,7 @@ void html(FILE *out, const char *format, ...)
 	va_end(arguments);
 }
 
-void html_bytes(FILE *out, const char *bytes, size_t length)
+static void html_bytes(FILE *out, const char *bytes, size_t length)
 {
 	for (size_t i = 0, size; i < length; i += size) {
 		char shown[TEXT_ESCAPED_SIZE(4)];

@@ -10,7 +10,6 @@
 __attribute__((format(printf, 2, 3))) void html(FILE *out, const char *format, ...);
 
 /* Any bytes as text, safe in an element or in a quoted attribute. */
-void html_bytes(FILE *out, const char *bytes, size_t length);
 void html_string(FILE *out, const char *string);
 /* `name` may be NULL, which shows as a dash. */
 void html_name(FILE *out, const struct name *name);
