@@ -77,6 +77,7 @@ def test_what_a_crash_left_is_found_and_undone(lab, target, cleaner):
     wait_until(lambda: not attached(lab.parent), "the programs to go with the process")
     assert tcp_info(lab.connect(peer, ours, listener=connection.listener).server).snd_mss == 8192
     assert target.name in sockfit("status").stdout
+    assert "undoes what a crash left" in sockfit("check", target, check=True).stdout
     sockfit(cleaner[0], target, *cleaner[1:], check=True)
     assert knobs(connection.server) == {"lowat": 0, "locks": 0}
     assert tcp_info(lab.connect(peer, ours, listener=connection.listener).server).snd_mss == 8948
@@ -105,7 +106,10 @@ def test_a_second_tuning_agent_is_refused_by_name(lab, holder):
         assert holder == "kept" or str(first.pid) in result.stderr
         checked = sockfit("check", rival)
         assert checked.returncode == (0 if rival is middle else 1)
-        assert ("is refused" if rival is middle else f"tunes {middle.name}") in checked.stdout
+        refusal = result.stderr.splitlines()[-1].split("error: ")[1]
+        assert ("is refused" if rival is middle else refusal) in checked.stdout
+    if holder == "kept":
+        assert "`run` takes over" in sockfit("check", middle, check=True).stdout
     assert sockfit("run", lab.cgroup("a/b2"), "--once").returncode == 0
     assert len(attached(outer)) == 1 and attached(middle) == attached(lab.parent) == []
 

@@ -8,7 +8,7 @@ import pytest
 
 from rig import SOCKFIT, K, run, sockfit, tcp_info, transfer
 from rig.config import Config
-from rig.tuning import attached, knobs
+from rig.tuning import attached, knobs, state_directory
 
 CAP_DAC_READ_SEARCH = 1 << 2
 CAP_NET_ADMIN, CAP_SYS_PTRACE, CAP_SYS_ADMIN = 1 << 12, 1 << 19, 1 << 21
@@ -18,16 +18,6 @@ ALWAYS = CAP_NET_ADMIN | CAP_SYS_PTRACE | CAP_SYS_ADMIN
 def threads(agent):
     for path in Path(f"/proc/{agent.pid}/task").glob("*/status"):
         yield dict(re.findall(r"(\w+):\s*(.*)", path.read_text()))
-
-
-def state_directory(target):
-    for path in Path("/run/sockfit").glob("*/state"):
-        try:
-            if f"target {target.name}\n".encode() in path.read_bytes():
-                return path.parent
-        except FileNotFoundError:
-            continue  # another test's agent has just ended
-    return None
 
 
 def as_nobody(*words):
@@ -86,20 +76,6 @@ def test_state_control_and_pins_are_roots_alone_and_go_with_the_agent(lab, targe
     sockfit("release", target, check=True)
     assert agent.wait() == 0
     assert not directory.exists() and not pins.exists()
-
-
-def test_state_from_a_later_release_is_left_alone(lab, target):
-    lab.agent("run", target, "--keep").stop()
-    state = state_directory(target) / "state"
-    ours = state.read_text()
-    state.write_text(ours.replace("sockfit-state 1", "sockfit-state 2"))
-    try:
-        for words in ["run", target, "--once"], ["release", target]:
-            result = sockfit(*words)
-            assert result.returncode == 1 and "newer sockfit" in result.stderr
-        assert len(attached(lab.parent)) == 1
-    finally:
-        state.write_text(ours)
 
 
 @pytest.mark.parametrize("host_has_bpffs", [False, True])

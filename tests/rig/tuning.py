@@ -1,6 +1,8 @@
 """Witnesses of tuning that need no agent: socket options, bytes in flight, attached programs."""
 import json
+import os
 import socket
+from pathlib import Path
 
 from .system import run, wait_until
 from .witness import tcp_info
@@ -43,3 +45,11 @@ def attached(cgroup):
     listing = run("bpftool", "--json", "cgroup", "show", cgroup).stdout
     programs = json.loads(listing.strip() or "[]")
     return [program["name"] for program in programs if "sock_ops" in program["attach_type"]]
+
+
+def state_directory(target):
+    """Its name is the FNV-1a hash of the cgroup's path, in every release."""
+    value = 0xcbf29ce484222325
+    for byte in os.fsencode(target.name):
+        value = (value ^ byte) * 0x100000001b3 % 2**64
+    return Path(f"/run/sockfit/{value:016x}")

@@ -12,6 +12,9 @@
 
 /* A request is this and a verb. A reply is this, an errno, a space and a message. */
 #define GREETING "sockfit-control 1 "
+#define OTHER_VERSION                                                                          \
+	"the running agent is of another version; use that version's sockfit, or restart the " \
+	"agent"
 #define MESSAGE_SIZE (sizeof(struct error) + 64)
 #define BACKLOG 16
 
@@ -47,9 +50,8 @@ static void on_request(int fd, short what __attribute__((unused)), void *context
 	struct error error = { "" };
 	char message[MESSAGE_SIZE];
 	const char *request = receive(fd, message);
-	int result =
-		request ? control->handler(control->context, request, &error)
-			: error_set(&error, -EPROTO, "the agent is of another version; restart it");
+	int result = request ? control->handler(control->context, request, &error)
+			     : error_set(&error, -EPROTO, OTHER_VERSION);
 	int length = snprintf(message, sizeof(message), GREETING "%d %s", -result, error.text);
 
 	(void)send(fd, message, (size_t)length, MSG_NOSIGNAL);
@@ -120,6 +122,8 @@ int control_request(const char *target, const char *request, struct error *error
 				 "ending, so try again",
 				 address.sun_path);
 	reply = receive(fd, message);
+	if (!reply && *message)
+		return error_set(error, -EPROTO, OTHER_VERSION);
 	if (!reply)
 		return error_set(error, -ETIMEDOUT,
 				 "the agent did not answer; see `sockfit status`");

@@ -16,5 +16,5 @@ int control_open(struct event_base *base, const char *target, control_handler *h
 		 void *context, struct control **control, struct error *error);
 void control_close(struct control *control);
 
-/* Sends a request to the agent on `target`, and returns what its handler did. */
+/* Sends a request to the agent on `target`, and returns what its handler did, or -EPROTO. */
 int control_request(const char *target, const char *request, struct error *error);

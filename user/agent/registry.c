@@ -76,7 +76,10 @@ static bool is_held(const char *name)
 	return fd >= 0 && !fcntl(fd, F_OFD_GETLK, &whole) && whole.l_type != F_UNLCK;
 }
 
-/* Unknown keys are skipped, so that a later release can add some within this version. */
+/*
+ * Every version must keep `sockfit-state` and `target`, so that any release can tell whom a record
+ * concerns. Unknown keys are skipped, so that a later release can add some within this version.
+ */
 static void read_line(struct record *record, char *line)
 {
 	char *value = strchrnul(line, ' ');
@@ -96,6 +99,20 @@ static void read_line(struct record *record, char *line)
 		(void)snprintf(record->config, sizeof(record->config), "%s", value);
 }
 
+static bool has_unknown_pin(const char *pins)
+{
+	DIR *directory = opendir(pins);
+	bool found = false;
+
+	if (!directory)
+		return false;
+	for (struct dirent *entry; !found && (entry = readdir(directory));)
+		found = entry->d_name[0] != '.' && strcmp(entry->d_name, PIN_LINK) != 0 &&
+			strcmp(entry->d_name, PIN_TUNINGS) != 0;
+	closedir(directory);
+	return found;
+}
+
 static int read_named(const char *name, struct record *record)
 {
 	AUTO_FCLOSE FILE *file = fopen(file_in(name, "state").text, "re");
@@ -107,11 +124,16 @@ static int read_named(const char *name, struct record *record)
 		return -errno;
 	while (getline(&line, &size, file) > 0 && strcmp(line, POLICY_LINE) != 0)
 		read_line(record, line);
-	if (getdelim(&line, &size, '\0', file) > 0)
+	if (!record->version) {
+		*record = (struct record){ 0 };
+		return -ENOENT;
+	}
+	record->foreign = record->version != REGISTRY_VERSION || has_unknown_pin(record->pins);
+	if (!record->foreign && getdelim(&line, &size, '\0', file) > 0)
 		record->policy = take_pointer(line);
 	record->running = is_held(name);
 	record->kept = pin_exists(record->pins, PIN_LINK);
-	return record->version ? 0 : -ENOENT;
+	return 0;
 }
 
 int registry_read(const char *target, struct record *record)

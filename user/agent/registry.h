@@ -23,8 +23,9 @@ struct record {
 	char *policy;	       /* its text, or NULL */
 	unsigned long version;
 	unsigned long pid;
-	bool running; /* these two are found out, not stored */
+	bool running; /* these three are found out, not stored */
 	bool kept;
+	bool foreign; /* its state or a pin is of a version that we do not know */
 };
 
 /* The name of a target's directory, and the path of a file in it. */
@@ -35,6 +36,12 @@ struct registry_path registry_file(const char *target, const char *file);
 int registry_lock(struct error *error);
 /* Marks the target's agent as running, until the descriptor is closed or the process dies. */
 int registry_hold(const char *target, struct error *error);
+
+/* The target as people write it. */
+static inline const char *record_name(const struct record *record)
+{
+	return *record->target ? record->target : "/";
+}
 
 /* Fails with -ENOENT if the target has no record. */
 int registry_read(const char *target, struct record *record);

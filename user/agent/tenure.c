@@ -13,12 +13,11 @@ struct claim {
 	struct error *error;
 };
 
-static int check_overlap(void *context, const struct record *other)
+int tenure_rivalry(const char *target, const struct record *other, struct error *error)
 {
-	const struct claim *claim = context;
-	const char *name = *other->target ? other->target : "/";
-	bool above = path_is_within(claim->target, other->target);
-	bool below = path_is_within(other->target, claim->target);
+	const char *name = record_name(other);
+	bool above = path_is_within(target, other->target);
+	bool below = path_is_within(other->target, target);
 	const char *relation = above && below ? ""
 			       : above	      ? ", which encloses this target,"
 					      : ", which lies within this target,";
@@ -26,26 +25,35 @@ static int check_overlap(void *context, const struct record *other)
 	if (!above && !below)
 		return 0;
 	if (other->running)
-		return error_set(claim->error, -EBUSY,
+		return error_set(error, -EBUSY,
 				 "%s%s is already tuned by sockfit (pid %lu); stop that one, add a "
 				 "rule to its config, or use `sockfit watch`",
 				 name, relation, other->pid);
-	if (other->version > REGISTRY_VERSION)
-		return error_set(claim->error, -EBUSY,
-				 "%s%s was tuned by a newer sockfit (state version %lu); run that "
-				 "version's `sockfit release %s`",
-				 name, relation, other->version, name);
+	if (other->foreign)
+		return error_set(error, -EBUSY,
+				 "%s%s was tuned by a newer sockfit, whose %s this one cannot "
+				 "read; run that version's `sockfit release %s`",
+				 name, relation,
+				 other->version == REGISTRY_VERSION ? "pins" : "state", name);
 	if (above && below)
 		return 0;
 	if (other->kept)
-		return error_set(claim->error, -EBUSY,
+		return error_set(error, -EBUSY,
 				 "%s%s is still tuned by an earlier `sockfit run --keep`; end that "
 				 "with `sockfit release %s`",
 				 name, relation, name);
-	memcpy(claim->tenure->rival, other->target, sizeof(other->target));
-	return error_set(claim->error, -ESTALE,
-			 "%s%s has what a crash left; run `sockfit release %s`", name, relation,
-			 name);
+	return error_set(error, -ESTALE, "%s%s has what a crash left; run `sockfit release %s`",
+			 name, relation, name);
+}
+
+static int check_overlap(void *context, const struct record *other)
+{
+	const struct claim *claim = context;
+	int result = tenure_rivalry(claim->target, other, claim->error);
+
+	if (result == -ESTALE)
+		memcpy(claim->tenure->rival, other->target, sizeof(other->target));
+	return result;
 }
 
 static void erase(const struct tenure *tenure)
@@ -54,10 +62,30 @@ static void erase(const struct tenure *tenure)
 	registry_erase(tenure->record.target);
 }
 
+/* The pins outlive a record that someone has removed from /run, and are then inherited too. */
+static int take_pins(struct tenure *tenure, struct error *error)
+{
+	struct record *record = &tenure->record;
+	int result = pin_exists(record->pins, PIN_TUNINGS)
+			     ? 0
+			     : pins_prepare(registry_name(record->target).text,
+					    REGISTRY_SPARE_BPFFS, record->pins, error);
+
+	if (result || !pin_exists(record->pins, PIN_TUNINGS))
+		return result;
+	tenure->inherited = true;
+	record->kept = pin_exists(record->pins, PIN_LINK);
+	tenure->tunings_fd = pin_open(record->pins, PIN_TUNINGS);
+	if (tenure->tunings_fd < 0)
+		return error_set(error, tenure->tunings_fd,
+				 "cannot open the pins in %s: %m; check this process's privileges",
+				 record->pins);
+	return 0;
+}
+
 static int take_record(struct tenure *tenure, const char *target, struct error *error)
 {
 	struct record *record = &tenure->record;
-	int result;
 
 	tenure->inherited = !registry_read(target, record);
 	(void)snprintf(record->target, sizeof(record->target), "%s", target);
@@ -65,18 +93,7 @@ static int take_record(struct tenure *tenure, const char *target, struct error *
 	tenure->lock_fd = registry_hold(target, error);
 	if (tenure->lock_fd < 0)
 		return tenure->lock_fd;
-	if (tenure->inherited && pin_exists(record->pins, PIN_TUNINGS)) {
-		tenure->tunings_fd = pin_open(record->pins, PIN_TUNINGS);
-		if (tenure->tunings_fd < 0)
-			return error_set(
-				error, tenure->tunings_fd,
-				"cannot open the pins in %s: %m; check this process's privileges",
-				record->pins);
-		return registry_write(record, error);
-	}
-	result =
-		pins_prepare(registry_name(target).text, REGISTRY_SPARE_BPFFS, record->pins, error);
-	return result ?: registry_write(record, error);
+	return take_pins(tenure, error) ?: registry_write(record, error);
 }
 
 int tenure_claim(struct tenure *tenure, const char *target, struct error *error)
@@ -167,11 +184,14 @@ void tenure_sever(struct tenure *tenure)
 void tenure_vacate(struct tenure *tenure)
 {
 	struct error ignored;
-	AUTO_CLOSE int lock = tenure->lock_fd < 0 ? -1 : registry_lock(&ignored);
+	int lock;
 
-	if (tenure->lock_fd >= 0)
-		erase(tenure);
+	if (tenure->lock_fd < 0)
+		return;
+	lock = registry_lock(&ignored);
+	erase(tenure);
 	close_fd(&tenure->lock_fd);
+	close_fd(&lock);
 }
 
 void tenure_close(struct tenure *tenure)

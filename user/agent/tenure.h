@@ -21,9 +21,11 @@ struct tenure {
 	}
 
 /*
- * Fails with -EBUSY if an overlapping target is being tuned, and with -ESTALE if the one named in
- * `rival` has what a crash left, which must be released first.
+ * Whether `other` stands in the way of tuning `target`: -EBUSY if it overlaps and is being tuned,
+ * and -ESTALE if it overlaps and has what a crash left, which must be released first.
  */
+int tenure_rivalry(const char *target, const struct record *other, struct error *error);
+/* Fails as tenure_rivalry() does for any record. After -ESTALE, `rival` names it. */
 int tenure_claim(struct tenure *tenure, const char *target, struct error *error);
 /* Pins the socket storage, unless it was inherited. */
 int tenure_pin_storage(struct tenure *tenure, const struct programs *programs, struct error *error);

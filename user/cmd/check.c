@@ -1,14 +1,15 @@
 #include <stdarg.h>
 #include <string.h>
+#include <sys/capability.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
 
-#include "agent/registry.h"
-#include "agent/rulebook.h"
+#include "agent/tenure.h"
 #include "cmd/check_parts.h"
 #include "cmd/command.h"
 #include "cmd/policy_options.h"
 #include "cmd/print_line.h"
+#include "kernel/borrow.h"
 #include "kernel/probe.h"
 #include "kernel/target_tree.h"
 #include "policy/compile.h"
@@ -81,27 +82,24 @@ static enum walk_step count_cgroup(const char *directory, void *context)
 static int check_rival(void *context, const struct record *other)
 {
 	struct check *check = context;
-	const char *name = *other->target ? other->target : "/";
-	bool encloses = path_is_within(check->target->path, other->target);
-	bool is_within = path_is_within(other->target, check->target->path);
+	struct error error;
+	bool same = !strcmp(check->target->path, other->target);
+	int rivalry = tenure_rivalry(check->target->path, other, &error);
 
-	if (!encloses && !is_within)
-		return 0;
 	/* Checking an edited file before a reload is no mistake. */
-	if (encloses && is_within && other->running)
+	if (same && other->running)
 		check_say(check, FINDING_NOTE, "target",
 			  "sockfit (pid %lu) tunes it now, so a second `run` is refused; `sockfit "
 			  "reload` makes that agent reread its file",
 			  other->pid);
-	else if (!other->running && (!other->kept || (encloses && is_within)))
+	else if (rivalry == -EBUSY)
+		check_say(check, FINDING_ERROR, "target", "%s", error.text);
+	else if (same && other->kept)
 		check_say(check, FINDING_NOTE, "target",
-			  "`run` takes over what an agent left on %s", name);
-	else
-		check_say(
-			check, FINDING_ERROR, "target",
-			"sockfit already tunes %s, which %s it; add a rule there, or end that with "
-			"`sockfit release %s`",
-			name, encloses ? "encloses" : "lies within", name);
+			  "an earlier `sockfit run --keep` still tunes it, and `run` takes over");
+	else if (same || rivalry)
+		check_say(check, FINDING_NOTE, "target", "`run` undoes what a crash left on %s",
+			  record_name(other));
 	return 0;
 }
 
@@ -120,8 +118,7 @@ static void check_target(struct check *check)
 	if (strrchr(target->path, '/') == target->path)
 		check_say(check, FINDING_NOTE, "target",
 			  "its parent is the root, so sockfit attaches to the target itself; if it "
-			  "is "
-			  "removed and made again, the first connections may go untuned");
+			  "is removed and made again, the first connections may go untuned");
 }
 
 static void check_mount(struct check *check)
@@ -157,6 +154,18 @@ static struct demands demands_of(const struct policy *policy)
 	return demands;
 }
 
+/* A process may always borrow from itself, so the trial does not show the capability. */
+static bool can_borrow(void)
+{
+	cap_t own = cap_get_proc();
+	cap_flag_value_t may_inspect = CAP_CLEAR;
+
+	if (own)
+		(void)cap_get_flag(own, CAP_SYS_PTRACE, CAP_EFFECTIVE, &may_inspect);
+	cap_free(own);
+	return may_inspect == CAP_SET && borrow_is_possible();
+}
+
 static int conclude(const struct check *check)
 {
 	unsigned int errors = check->findings[FINDING_ERROR];
@@ -173,7 +182,8 @@ static int check_main(void *context, const struct operands *operands)
 	AUTO_POLICY struct policy *policy = NULL;
 	const char *word = operands->words[0];
 	struct check check = { .file = settings->policy.config_file,
-			       .lift_budget = settings->policy.lift_budget };
+			       .lift_budget = settings->policy.lift_budget,
+			       .can_borrow = can_borrow() };
 	struct target target;
 	struct error error;
 	int status = policy_settings_load(&settings->policy, &policy, &error);

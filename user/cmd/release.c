@@ -31,8 +31,9 @@ static int release(const char *target)
 		CLEANUP(record_free) struct record record = { 0 };
 
 		if (!registry_read(target, &record) && record.running) {
-			if (polls % POLLS_PER_REQUEST == 0)
-				(void)control_request(target, CONTROL_RELEASE, &error);
+			if (polls % POLLS_PER_REQUEST == 0 &&
+			    control_request(target, CONTROL_RELEASE, &error) == -EPROTO)
+				return log_error(EXIT_FAILED, "%s", error.text);
 			usleep(POLL_US);
 			continue;
 		}

@@ -14,7 +14,7 @@ static int reload_main(void *settings, const struct operands *operands)
 		result = error_set(
 			&error, -ESRCH,
 			"no agent is running on %s; `sockfit run` takes over with a new policy",
-			record.target);
+			record_name(&record));
 	result = result ?: control_request(record.target, CONTROL_RELOAD, &error);
 	if (result)
 		return command_failed(result, &error);

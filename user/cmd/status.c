@@ -3,58 +3,64 @@
 #include "agent/registry.h"
 #include "base/cleanup.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cmd/command.h"
+#include "cmd/print_line.h"
 #include "kernel/pins.h"
+#include "kernel/target.h"
 #include "policy/describe.h"
 
-static void print_text(const char *before, const char *text, const char *after)
+static const char *state_without_agent(const struct record *record)
 {
-	AUTO_FREE char *escaped = malloc(TEXT_ESCAPED_SIZE(strlen(text)));
-
-	if (escaped)
-		printf("%s%.*s%s", before,
-		       (int)(text_escape_terminal(escaped, text, strlen(text)) - escaped), escaped,
-		       after);
+	if (record->foreign)
+		return "left by a newer sockfit; use that version to see or release it";
+	if (!record->kept)
+		return "its agent crashed or could not undo; `sockfit release` undoes what is left";
+	if (pin_link_is_attached(record->pins))
+		return "kept with no agent; `sockfit run` takes over, and `sockfit release` ends "
+		       "it";
+	return "detached, since its cgroup was removed; `sockfit run` attaches again, and "
+	       "`sockfit release` cleans up";
 }
 
 static void print_state(const struct record *record)
 {
+	struct target target;
+	struct error ignored;
+
 	if (record->running)
-		printf("  state:  tuned by pid %lu%s\n", record->pid,
-		       record->kept ? ", with --keep" : "");
-	else if (record->kept && pin_link_is_attached(record->pins))
-		puts("  state:  kept with no agent; `sockfit run` takes over, and `sockfit "
-		     "release` ends it");
-	else if (record->kept)
-		puts("  state:  detached, since its cgroup was removed; `sockfit run` attaches "
-		     "again, and `sockfit release` cleans up");
+		print_line("  state:  tuned by pid %lu%s", record->pid,
+			   record->kept ? ", with --keep" : "");
 	else
-		puts("  state:  its agent crashed or could not undo; `sockfit release` undoes what "
-		     "is left");
+		print_line("  state:  %s", state_without_agent(record));
+	if (!target_at(record->target, &target, &ignored) && access(target.directory, F_OK))
+		print_line("  cgroup: does not exist now");
 }
 
 static void print_policy(const struct record *record)
 {
 	AUTO_POLICY struct policy *policy = NULL;
-	struct error ignored;
+	struct error error;
 
 	if (*record->config)
-		print_text("  config: ", record->config, "\n");
-	if (!record->policy ||
-	    policy_parse("state", record->policy, strlen(record->policy), &policy, &ignored))
+		print_line("  config: %s", record->config);
+	if (!record->policy)
 		return;
-	for (size_t i = 0; i < policy->rule_count; i++) {
-		print_text("  rule ", policy->rules[i].name->bytes, ": ");
-		puts(describe_action(policy->rules[i].action).text);
+	if (policy_parse("state", record->policy, strlen(record->policy), &policy, &error)) {
+		print_line("  rules:  not known to this version (%s)", error.text);
+		return;
 	}
+	for (size_t i = 0; i < policy->rule_count; i++)
+		print_line("  rule %s: %s", policy->rules[i].name->bytes,
+			   describe_action(policy->rules[i].action).text);
 }
 
 static int print_record(void *context, const struct record *record)
 {
 	size_t *count = context;
 
-	print_text((*count)++ ? "\n" : "", *record->target ? record->target : "/", "\n");
+	if ((*count)++)
+		putchar('\n');
+	print_line("%s", record_name(record));
 	print_state(record);
 	print_policy(record);
 	return 0;
