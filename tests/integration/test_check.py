@@ -1,10 +1,15 @@
 """`sockfit check`: its findings, from the target's own namespaces, and its exit status."""
+import re
+import socket
 from pathlib import Path
 
 import pytest
 
-from rig import M, sockfit, tcp_info
+from rig import K, M, meminfo, sockfit, tcp_info, transfer
 from rig.config import Config
+from rig.tuning import knobs, settles_at
+
+NO_BORROWING = ["setpriv", "--bounding-set=-sys_ptrace"]
 
 
 def findings(*words, level, code=0, **options):
@@ -98,33 +103,106 @@ def test_a_sysctl_in_the_way_is_named(lab, target, name, harmless, harmful):
     assert f"net.ipv4.{name} is {harmful}" in findings(target, level="warning")
 
 
-def test_the_window_scale_limit_and_its_remedy_are_the_kernels(lab, target):
-    if int(Path("/proc/sys/net/core/rmem_max").read_text()) > 16 * M:
+def follow_advice(host, finding):
+    host.sysctl(*re.search(r'set (\S+)="([\d ]+)"', finding).groups())
+
+
+def rmem_max():
+    return int(Path("/proc/sys/net/core/rmem_max").read_text())
+
+
+@pytest.mark.kernel
+def test_the_advice_on_the_window_scale_ends_a_kernel_limit(lab, target):
+    if rmem_max() > 16 * M:
         pytest.skip("this host's rmem_max sets the window scale")
     host = occupied(lab, target)
+    agent = lab.agent("run", target, "--recv-cap", "100M")
 
-    def largest_window():
-        client = lab.connect(host, host).client
-        return 65536 << (tcp_info(client).wscales >> 4)
+    def largest_window(status):
+        connection = lab.connect(host.within(target), host.within(target))
+        ends = connection.client, connection.server
+        for end in ends:
+            agent.flow(end, recv_cap_status=status)
+        return min(65536 << (tcp_info(end).wscales >> 4) for end in ends)
 
     host.sysctl("net.ipv4.tcp_rmem", f"4096 131072 {20 * M}")
-    assert largest_window() == 32 * M
+    assert largest_window("kernel-limit") == 32 * M
+    assert "window scale" not in findings(target, "--recv-cap", "32M", level="")
     warning = findings(target, "--recv-cap", "100M", level="warning")
     assert "stops windows at 32M" in warning
-    host.sysctl("net.ipv4.tcp_rmem", warning.split('net.ipv4.tcp_rmem="')[1].split('"')[0])
-    assert largest_window() >= 100 * M
+    follow_advice(host, warning)
+    assert largest_window("held") >= 100 * M
     assert "window scale" not in findings(target, "--recv-cap", "100M", level="")
 
 
-def test_lifts_and_large_receive_caps_say_that_they_need_the_agent(lab, target):
+@pytest.mark.parametrize("flag, sysctl", [("--send-cap", "tcp_wmem"), ("--recv-cap", "tcp_rmem")])
+def test_the_advice_on_buffers_reaches_the_cap_where_nothing_can_be_lifted(lab, target, flag,
+                                                                           sysctl):
+    ours, peer = lab.delayed(rtt_ms=40, mbit=400, queue_ms=100)
+    ours.sysctl(f"net.ipv4.{sysctl}", f"4096 65536 {128 * K}")
+    ours.within(target).spawn("sleep", "100")
+    assert f"128K that net.ipv4.{sysctl} allows" in findings(target, flag, "512K", level="note")
+    # Without the capability, check sees only the namespace that it runs in.
+    with ours.entered():
+        warning = findings(target, flag, "512K", level="warning", prefix=NO_BORROWING)
+    assert "no flow can be lifted" in warning
+    follow_advice(ours, warning)
+    assert "needs more" not in findings(target, flag, "512K", level="")
+    lab.agent("run", target, flag, "512K", "--keep").stop()
+    connection = lab.connect(ours.within(target), peer)
+    source, sink = connection.client, connection.server
+    if flag == "--recv-cap":
+        source, sink = sink, source
+    lab.sender(source), lab.reader(sink)
+    settles_at(source, 512 * K)
+
+
+def test_a_receive_cap_needs_the_agent_just_where_check_says_so(lab, target):
+    ours, peer = lab.veth()
+    ours.within(target).spawn("sleep", "100")
+    beyond = rmem_max() + 4 * K
+    ours.sysctl("net.ipv4.tcp_rmem", f"4096 131072 {2 * beyond}")
+    assert "only the agent" not in findings(target, "--recv-cap", beyond, level="")
+    ours.sysctl("net.ipv4.tcp_rmem", f"4096 {4 * beyond} {4 * beyond}")
+    for cap, alone in (rmem_max(), True), (beyond, False):
+        notes = findings(target, "--recv-cap", cap, level="note")
+        assert ("only the agent" not in notes) == alone
+        lab.agent("run", target, "--recv-cap", cap, "--keep").stop()
+        connection = lab.connect(ours.within(target), peer)
+        transfer(connection.server, connection.client, 100 * K)
+        assert bool(knobs(connection.client)["locks"]) == alone
+        assert (meminfo(connection.client).rcvbuf < 4 * beyond) == alone
+    assert f"net.core.rmem_max={beyond}" in notes
+
+
+def test_a_budget_below_one_cap_draws_a_warning(lab, target):
     occupied(lab, target).sysctl("net.ipv4.tcp_wmem", f"4096 16384 {4 * M}")
-    rmem_max = int(Path("/proc/sys/net/core/rmem_max").read_text())
-    assert "borrow" not in findings(target, "--send-cap", "1M", "--recv-cap", "64K", level="")
-    assert "4M that net.ipv4.tcp_wmem allows" in findings(target, "--send-cap", "32M", level="note")
-    assert f"net.core.rmem_max={rmem_max + M}" in findings(
-        target, "--recv-cap", rmem_max + M, level="note")
     assert "raise --lift-budget" in findings(
         target, "--send-cap", "32M", "--lift-budget", "8M", level="warning")
+
+
+def test_the_figures_on_syncookies_are_the_kernels(lab, target):
+    peer, ours = lab.veth(mtu=9000)
+    ours.sysctl("net.ipv4.tcp_syncookies", 2)
+    ours.within(target).spawn("sleep", "100")
+
+    def segment():
+        return tcp_info(lab.connect(peer, ours.within(target), socket.AF_INET6).server).snd_mss
+
+    untuned = segment()
+    lab.agent("run", target, "--mss", "8192")
+    assert f"segments of {segment()} bytes, where it would send {untuned} untuned" in findings(
+        target, level="warning")
+    ours.sysctl("net.ipv4.tcp_syncookies", 1)
+    assert segment() == 8192
+
+
+def test_the_advice_on_mtu_probing_restores_alignment(lab, target):
+    ours, peer = lab.veth(mtu=9000)
+    lab.agent("run", target, "--mss", "8192")
+    for probing, aligned in (2, False), (1, True):
+        ours.sysctl("net.ipv4.tcp_mtu_probing", probing)
+        assert (tcp_info(lab.connect(ours.within(target), peer).client).snd_mss == 8192) == aligned
 
 
 def test_names_reach_the_terminal_escaped(lab):

@@ -99,8 +99,7 @@ static void check_alignment(struct check *check, const struct network_facts *fac
 	if (facts->ecn == ACCURATE_ECN)
 		check_say(check, FINDING_WARNING, "sysctl",
 			  "net.ipv4.tcp_ecn is 3, and AccECN options move segments off alignment; "
-			  "set "
-			  "it to 1 or 2");
+			  "set it to 1 or 2");
 }
 
 static int floor_log2(uint64_t value)
@@ -129,13 +128,29 @@ static void check_window_scale(struct check *check, const struct network_facts *
 		  1U << floor_log2(cap));
 }
 
+/* Returns `cap` if a flow needs a lift to reach it, and else 0. */
+static uint32_t check_lift(struct check *check, const char *key, uint32_t cap, const char *sysctl,
+			   const uint64_t sizes[3])
+{
+	if (!cap_exceeds_ceiling(cap, (uint32_t)sizes[2]))
+		return 0;
+	check_say(check, check->can_borrow ? FINDING_NOTE : FINDING_WARNING, "lift",
+		  "%s %s needs more than the %s that net.ipv4.%s allows, %s; to do without, set "
+		  "net.ipv4.%s=\"%" PRIu64 " %" PRIu64 " %" PRIu64 "\"",
+		  key, describe_cap(cap).text, human_bytes(sizes[2]).text, sysctl,
+		  check->can_borrow
+			  ? "so the agent lifts the flows that need it, on borrowed descriptors"
+			  : "and no flow can be lifted, since descriptors cannot be borrowed here",
+		  sysctl, sizes[0], sizes[1], MIN(2 * (uint64_t)cap, INT32_MAX));
+	return cap;
+}
+
 /* Returns the largest fixed cap that needs a lift here, or 0. */
 static uint32_t check_buffers(struct check *check, const struct network_facts *facts,
 			      uint64_t rmem_max)
 {
 	const struct demands *demands = &check->demands;
-	bool lifts_send = cap_exceeds_ceiling(demands->send_cap, (uint32_t)facts->tcp_wmem[2]);
-	bool lifts_recv = cap_exceeds_ceiling(demands->recv_cap, (uint32_t)facts->tcp_rmem[2]);
+	uint32_t send_lift, recv_lift;
 
 	if (!facts->window_scaling)
 		check_say(
@@ -149,34 +164,39 @@ static uint32_t check_buffers(struct check *check, const struct network_facts *f
 			check, FINDING_WARNING, "sysctl",
 			"net.ipv4.tcp_moderate_rcvbuf is 0, so receive buffers do not grow towards "
 			"their caps; set it to 1");
-	if (lifts_send)
-		check_say(check, FINDING_NOTE, "lift",
-			  "send_cap %s needs more than the %s that net.ipv4.tcp_wmem allows, so "
-			  "the agent "
-			  "borrows the descriptor of a flow that needs more and lifts it",
-			  describe_cap(demands->send_cap).text,
-			  human_bytes(facts->tcp_wmem[2]).text);
-	if (lifts_recv)
-		check_say(
-			check, FINDING_NOTE, "lift",
-			"recv_cap %s needs more than the %s that net.ipv4.tcp_rmem allows, so the "
-			"agent borrows the descriptor of a flow that needs more and lifts it",
-			describe_cap(demands->recv_cap).text, human_bytes(facts->tcp_rmem[2]).text);
-	return MAX(lifts_send ? demands->send_cap : 0, lifts_recv ? demands->recv_cap : 0);
+	send_lift = check_lift(check, "send_cap", demands->send_cap, "tcp_wmem", facts->tcp_wmem);
+	recv_lift = check_lift(check, "recv_cap", demands->recv_cap, "tcp_rmem", facts->tcp_rmem);
+	return MAX(send_lift, recv_lift);
 }
 
-static void check_receive_lock(struct check *check, uint32_t rmem_max)
+/* The largest cap whose buffer autotuning can outgrow, and which therefore needs a lock. */
+static uint32_t largest_locked_cap(const struct policy *policy, uint64_t ceiling)
 {
-	uint32_t cap = check->demands.recv_cap;
+	uint32_t largest = 0;
+
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		uint32_t cap = policy->rules[i].action.recv_cap;
+
+		if (setting_is_fixed(cap) && 2ULL * cap < ceiling)
+			largest = MAX(largest, cap);
+	}
+	return largest;
+}
+
+static void check_receive_lock(struct check *check, uint32_t rmem_max, uint64_t ceiling)
+{
+	uint32_t cap = largest_locked_cap(check->policy, ceiling);
 	uint32_t needed = recv_buffer(cap) / 2;
 
 	if (cap && needed > rmem_max)
 		check_say(
-			check, FINDING_NOTE, "sysctl",
+			check, check->can_borrow ? FINDING_NOTE : FINDING_WARNING, "sysctl",
 			"recv_cap %s is above net.core.rmem_max (%u), so only the agent can bound "
-			"memory, on borrowed descriptors; for BPF to do it alone, set "
+			"memory, on borrowed descriptors%s; for BPF to do it alone, set "
 			"net.core.rmem_max=%u",
-			describe_cap(cap).text, rmem_max, roundup(needed, KIB));
+			describe_cap(cap).text, rmem_max,
+			check->can_borrow ? "" : ", which it cannot have here",
+			roundup(needed, KIB));
 }
 
 static void check_budget(struct check *check, uint32_t lift)
@@ -186,7 +206,11 @@ static void check_budget(struct check *check, uint32_t lift)
 
 	if (!lift && !check->demands.send_auto && !check->demands.recv_auto)
 		return;
-	if (lift > budget)
+	if (!check->can_borrow)
+		check_say(check, FINDING_WARNING, "lift",
+			  "no flow can be lifted past net.ipv4.tcp_wmem or net.ipv4.tcp_rmem; that "
+			  "takes CAP_SYS_PTRACE, pidfd_getfd and SO_RCVBUFFORCE");
+	else if (lift > budget)
 		check_say(check, FINDING_WARNING, "lift",
 			  "the budget of %s is less than one cap of %s; raise --lift-budget",
 			  human_bytes(budget).text, describe_cap(lift).text);
@@ -196,8 +220,7 @@ static void check_budget(struct check *check, uint32_t lift)
 	if (memory.used + budget > memory.pressure)
 		check_say(check, FINDING_WARNING, "lift",
 			  "lifting stops short of the pressure threshold of net.ipv4.tcp_mem, %s, "
-			  "and "
-			  "TCP already holds %s, so the budget cannot all be used",
+			  "and TCP already holds %s, so the budget cannot all be used",
 			  human_bytes(memory.pressure).text, human_bytes(memory.used).text);
 }
 
@@ -221,6 +244,7 @@ void check_network(struct check *check)
 	struct error error;
 	uint32_t rmem_max = tcp_memory_rmem_max();
 	uint32_t largest_lift = 0;
+	uint64_t largest_rcvbuf = 0;
 
 	if (target_survey_networks(check->target, &survey, &error))
 		check_say(check, FINDING_WARNING, "network", "%s", error.text);
@@ -238,8 +262,9 @@ void check_network(struct check *check)
 			check_alignment(check, facts);
 		lift = check_buffers(check, facts, rmem_max);
 		largest_lift = MAX(largest_lift, lift);
+		largest_rcvbuf = MAX(largest_rcvbuf, facts->tcp_rmem[2]);
 	}
-	check_receive_lock(check, rmem_max);
+	check_receive_lock(check, rmem_max, largest_rcvbuf);
 	check_budget(check, largest_lift);
 	free(survey.networks);
 }
