@@ -1,13 +1,14 @@
 """Changing the rules of a running agent."""
+import json
 import signal
-import time
+import socket
 
 import pytest
 
 from rig import K, M, meminfo, sockfit, tcp_info, wait_until
 from rig.churn import Churn
 from rig.config import Config
-from rig.tuning import peak_flight, settles_at, wait_for_flight_above
+from rig.tuning import knobs, peak_flight, settles_at, wait_for_flight_above
 
 DECOY = "[rule decoy{0}]\nremote_port = {0}\nmss = 24576\nsend_cap = 1G\nrecv_cap = 1G\n"
 # The rule in use sits at another index in each, so a mix of the two tables yields a decoy.
@@ -41,7 +42,7 @@ def test_each_new_flow_gets_wholly_the_old_or_the_new_policy(lab, target, tmp_pa
 def test_a_changed_cap_reaches_a_live_flow_down_and_up(lab, target, tmp_path, key):
     ours, peer = lab.delayed(rtt_ms=40, mbit=200, queue_ms=100)
     config = Config(tmp_path, f"[rule a]\n{key} = 256K\n")
-    agent = lab.agent("run", target, "-c", config, interval="10s")
+    agent = lab.agent("run", target, "-c", config, interval="3600")
     connection = lab.connect(ours.within(target), peer)
     source, sink = connection.client, connection.server
     if key == "recv_cap":
@@ -51,10 +52,12 @@ def test_a_changed_cap_reaches_a_live_flow_down_and_up(lab, target, tmp_path, ke
     settles_at(source, 256 * K)
     for cap in 64 * K, 512 * K:
         reload(target, config, f"[rule a]\n{key} = {cap}\n")
-        began = time.monotonic()
+        # The socket has changed by the time that `reload` returns.
+        if key == "send_cap":
+            assert knobs(source)["lowat"] == cap // 2
+        else:
+            assert 0.8 * cap <= sink.getsockopt(socket.IPPROTO_TCP, socket.TCP_WINDOW_CLAMP) <= cap
         settles_at(source, cap)
-        # Samples are 10 s apart, so this cannot have waited for one.
-        assert time.monotonic() - began < 8
     assert reader.error is None
     assert tcp_info(source).bytes_retrans == 0, "a change of cap cost segments"
     assert agent.stop() == 0
@@ -145,7 +148,11 @@ def test_a_lower_receive_cap_drops_nothing_that_a_stalled_reader_has_queued(lab,
     reader.resume()
     settles_at(connection.server, 64 * K)
     wait_until(lambda: meminfo(connection.client).rcvbuf <= 128 * K, "the buffer to shrink")
-    assert meminfo(connection.client).drops == 0 and reader.error is None
+    # The socket's own count of drops would include the peer's window probes.
+    counters = json.loads(ours.run("nstat", "--json", "-asz").stdout)["kernel"]
+    for name in "TCPRcvQDrop", "TCPZeroWindowDrop", "RcvPruned", "OfoPruned":
+        assert counters[f"TcpExt{name}"] == 0, name
+    assert reader.error is None
 
 
 @pytest.mark.kernel

@@ -32,6 +32,8 @@ def test_capped_long_flows_return_to_full_speed(lab, target, tune):
     upload, download = (lab.connect(ours.within(target), peer) for _ in range(2))
     sources = upload.client, download.server
     for source, sink in zip(sources, (upload.server, download.client)):
+        # BBR gets there too, but by a quarter every eight round trips.
+        source.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"cubic")
         lab.sender(source), lab.reader(sink, verify=True)
     for source in sources:
         settles_at(source, 64 * K)
