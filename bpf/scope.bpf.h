@@ -18,8 +18,8 @@ struct path_walk {
 	__u32 level;
 	__u32 last_level;
 	__u32 length;
-	bool below_root;
-	bool differs; /* from the target */
+	__u32 below_root;
+	__u32 differs; /* from the target */
 };
 
 /* Two CPUs may fill one entry at once, so no byte is ever written with a passing value. */
@@ -66,8 +66,9 @@ static long path_step(__u32 step __attribute__((unused)), void *context)
 /* Global, so that the verifier walks it once and not for each caller. */
 __weak __noinline int learn_cgroup(__u64 id, __u64 address)
 {
-	struct cgroup *cgroup = (struct cgroup *)address; // NOLINT(performance-no-int-to-ptr)
+	struct cgroup *cgroup = (struct cgroup *)address;
 	struct path_walk walk = { 0 };
+	__u64 zero;
 
 	bpf_map_update_elem(&cgroups, &id, &blank_cgroup, BPF_NOEXIST);
 	walk.entry = bpf_map_lookup_elem(&cgroups, &id);
@@ -75,8 +76,13 @@ __weak __noinline int learn_cgroup(__u64 id, __u64 address)
 		return 0;
 	walk.ancestors = __builtin_preserve_access_index(&cgroup->ancestors);
 	walk.last_level = BPF_CORE_READ(cgroup, level);
-	/* Read from memory, so that the verifier does not count its way through the loop. */
-	walk.level = walk.length = walk.entry->reserved;
+	/*
+	 * Linux 6.1 verifies one step only, and drops the branches that it does not take. So all
+	 * that a step changes starts from a zero that the verifier cannot know.
+	 */
+	zero = walk.entry->reserved;
+	walk.name = (const char *)zero;
+	walk.level = walk.length = walk.below_root = walk.differs = zero;
 	bpf_loop(2 * CGROUP_PATH_SIZE, path_step, &walk, 0);
 	walk.entry->length = walk.length;
 	walk.entry->in_target =

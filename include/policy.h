@@ -227,8 +227,16 @@ struct cgroup_search {
 	__u32 first_pattern;
 	__u32 target_length;
 	__u32 matched; /* bytes of the pattern, since the slash where this attempt began */
-	__u32 attempting;
 };
+
+/*
+ * The value of `matched` between attempts. It is no constant, because Linux 6.1 verifies a loop's
+ * first pass only, and would remove the branches that this pass cannot take.
+ */
+static inline __u32 no_attempt(const struct cgroup_pattern *pattern)
+{
+	return pattern->length + 1U;
+}
 
 static inline char cgroup_path_at(const struct cgroup_entry *cgroup, __u32 index)
 {
@@ -252,19 +260,17 @@ static inline long cgroup_byte_step(__u32 offset, void *context)
 	const struct cgroup_pattern *pattern = search->pattern;
 	char c = cgroup_path_at(search->cgroup, search->target_length + offset);
 
-	if (search->attempting && search->matched < pattern->length &&
-	    pattern_has_at(search, search->matched, c)) {
+	if (search->matched < pattern->length && pattern_has_at(search, search->matched, c)) {
 		search->matched++;
 		return 0;
 	}
-	if (search->attempting && search->matched == pattern->length &&
+	if (search->matched == pattern->length &&
 	    ((pattern->flags & PATTERN_PREFIX) || !c || c == '/')) {
 		search->set->words[pattern->rule / 64 % POLICY_SET_WORDS] |=
 			1ULL << (pattern->rule % 64);
 		return 1;
 	}
-	search->attempting = c == '/';
-	search->matched = 0;
+	search->matched = c == '/' ? 0 : no_attempt(pattern);
 	return offset && !(pattern->flags & PATTERN_ANY_DEPTH);
 }
 
@@ -276,7 +282,7 @@ static inline long cgroup_pattern_step(__u32 index, void *context)
 	if (!cell)
 		return 1;
 	search->pattern = &cell->pattern;
-	search->attempting = 0;
+	search->matched = no_attempt(search->pattern);
 	policy_loop(search->cgroup->length - search->target_length + 1, cgroup_byte_step, search);
 	return 0;
 }
