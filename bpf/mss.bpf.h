@@ -10,7 +10,6 @@
 
 static __always_inline __u32 route_metric(struct dst_entry *route, __u32 metric)
 {
-	// NOLINTNEXTLINE(performance-no-int-to-ptr)
 	const __u32 *metrics = (const __u32 *)(BPF_CORE_READ(route, _metrics) & ~DST_METRICS_FLAGS);
 	__u32 value = 0;
 

@@ -147,7 +147,9 @@ static int attach(struct agent *agent, struct error *error)
 static int start(struct agent *agent, struct error *error)
 {
 	const struct agent_plan *plan = &agent->plan;
-	const struct needs needs = { plan->command, plan->config_file, plan->writes_files };
+	/* A command's cgroup must be removed again, and the root of the mount is not writable. */
+	const struct needs needs = { plan->command, plan->config_file,
+				     plan->writes_files || plan->command };
 	bool tunes = agent->tracker.tunes;
 	int result = plan->command ? prepare_command(agent, error) : 0;
 

@@ -27,7 +27,7 @@ struct agent_plan {
 };
 
 /* Attaches nothing yet. Takes the policy over, also when it fails. */
-int agent_new(const struct agent_plan *plan, struct agent **agent, struct error *error);
+int agent_new(const struct agent_plan *plan, struct agent **created, struct error *error);
 void agent_observe(struct agent *agent, struct observer observer);
 /* For observers that wait on descriptors or signals of their own. */
 struct event_base *agent_event_base(struct agent *agent);

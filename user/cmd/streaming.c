@@ -103,6 +103,7 @@ static int open_outputs(struct streaming_settings *settings, const struct agent_
 {
 	settings->stream.dry_run = plan->dry_run;
 	settings->stream.once = plan->once;
+	settings->stream.cgroup_mount = settings->metrics.cgroup_mount = plan->target.mount;
 	settings->metrics.target = plan->command ? NULL : plan->target.path;
 	return stream_new(&settings->stream, &outputs->stream, error)
 		       ?: metrics_new(&settings->metrics, &outputs->metrics, error);

@@ -5,11 +5,11 @@
 #include "agent/openings.h"
 #include "agent/spaces.h"
 
-static struct tracker tracker;
+static struct tracker table;
 static struct space space;
 
 /* In place of spaces.c, which needs the kernel. */
-struct space *space_of(struct tracker *owner __attribute__((unused)),
+struct space *space_of(struct tracker *tracker __attribute__((unused)),
 		       uint32_t inode __attribute__((unused)))
 {
 	return &space;
@@ -25,20 +25,20 @@ static struct identity at(uint64_t cookie, const char *address)
 
 static struct opening *listen_as(struct identity id)
 {
-	return opening_of(&tracker, &id, true);
+	return opening_of(&table, &id, true);
 }
 
 static const struct opening *listener_of(struct identity flow)
 {
-	return opening_listener(&tracker, &flow, 0);
+	return opening_listener(&table, &flow, 0);
 }
 
 static int forget_all(void **state __attribute__((unused)))
 {
-	openings_prune(&tracker, &space, UINT32_MAX);
-	assert_int_equal(tracker.openings.count + tracker.listeners.count, 0);
-	id_map_clear(&tracker.openings);
-	id_map_clear(&tracker.listeners);
+	openings_prune(&table, &space, UINT32_MAX);
+	assert_int_equal(table.openings.count + table.listeners.count, 0);
+	id_map_clear(&table.openings);
+	id_map_clear(&table.listeners);
 	return 0;
 }
 
@@ -50,9 +50,9 @@ TEST(the_most_specific_listener_accepts)
 
 	assert_ptr_equal(listener_of(at(9, "fd00::1")), any);
 	assert_ptr_equal(listener_of(at(9, "::ffff:10.0.0.1")), exact);
-	opening_remove(&tracker, exact);
+	opening_remove(&table, exact);
 	assert_ptr_equal(listener_of(at(9, "::ffff:10.0.0.1")), any_ipv4);
-	opening_remove(&tracker, any_ipv4);
+	opening_remove(&table, any_ipv4);
 	assert_ptr_equal(listener_of(at(9, "::ffff:10.0.0.1")), any);
 }
 
@@ -80,8 +80,8 @@ TEST(a_cookie_picks_among_listeners_that_share_a_port)
 	struct opening *first = listen_as(at(1, "::"));
 	struct opening *second = listen_as(at(2, "::"));
 
-	assert_ptr_equal(opening_listener(&tracker, &flow, 1), first);
-	assert_ptr_equal(opening_listener(&tracker, &flow, 2), second);
+	assert_ptr_equal(opening_listener(&table, &flow, 1), first);
+	assert_ptr_equal(opening_listener(&table, &flow, 2), second);
 }
 
 TEST(a_sweep_forgets_the_listeners_that_it_did_not_see)
@@ -91,7 +91,7 @@ TEST(a_sweep_forgets_the_listeners_that_it_did_not_see)
 	listen_as(at(2, "fd00::2"));
 	space.sweeps++;
 	assert_ptr_equal(listen_as(at(1, "fd00::1")), seen);
-	openings_prune(&tracker, &space, space.sweeps);
+	openings_prune(&table, &space, space.sweeps);
 	assert_ptr_equal(listener_of(at(9, "fd00::1")), seen);
 	assert_null(listener_of(at(9, "fd00::2")));
 }
