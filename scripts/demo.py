@@ -12,7 +12,7 @@ MTU = 9000
 LAN_CLIENTS = 4
 BURST_BYTES = 64 * M
 WAN_RTT_MS, WAN_MBIT = 180, 100
-WARM_UP_S, MEASURE_S = 4, 3
+WARM_UP_S, MEASURE_S = 5, 4
 POLICIES: dict[str, list[str] | None] = {
     "without sockfit": None,
     "default policy": [],
@@ -32,6 +32,11 @@ class Outcome:
     payload_bytes: int
     wan_bytes_per_s: float
     stalled_bytes: int
+
+    def __str__(self) -> str:
+        return (f"Measured: segments of {self.payload_bytes} bytes, "
+                f"{self.wan_bytes_per_s / 1e6:.1f} MB/s on the long path, "
+                f"{self.stalled_bytes / M:.1f} MiB held by the stalled connections.")
 
 
 def segment_payload(lab: Lab, client: Host, service: Host) -> int:
@@ -108,7 +113,9 @@ def main() -> None:
         command = "" if policy is None else ": " + " ".join(["sockfit run CGROUP", *policy])
         print(f"\n== {name}{command}", flush=True)
         outcomes[name] = run_service(policy)
+        print(f"\n  {outcomes[name]}")
 
+    print("\n== Side by side, from a capture, the reader and SO_MEMINFO")
     print(f"\n{'':16}{'segment payload':>17}{'long-path rate':>17}{'stalled LAN memory':>21}")
     for name, outcome in outcomes.items():
         print(f"{name:16}{outcome.payload_bytes:>15} B"

@@ -70,7 +70,7 @@ class Agent:
         finally:
             self.process.kill()
             self.process.wait()
-            if self.target:
+            if self.target and (self.process.returncode or "--keep" in self.process.args):
                 sockfit("release", self.target)
 
     @property
