@@ -2,8 +2,10 @@
 import csv
 import json
 import signal
+import sys
 
-from rig import K, M, flow_id, meminfo, reset, run, sockfit, transfer, wait_for_stall, wait_until
+from rig import (SOCKFIT, K, M, flow_id, meminfo, reset, run, sockfit, transfer, wait_for_stall,
+                 wait_until)
 from rig.monitoring import HOSTILE_CGROUP, HOSTILE_COMM, named, short_flows
 
 SHOWN_CGROUP = '=a"b,c d\\x2de\\ \\x1b[2J\\xffé<script>\\'
@@ -90,6 +92,19 @@ def test_summaries_by_cgroup_keep_closed_flows_and_never_go_backwards(lab, targe
     assert holder["recv_queue_bytes"] == 20 * K
     assert holder["mem_bytes"] >= holder["recv_mem_bytes"] == meminfo(unread.server).rmem_alloc
     assert {record["type"] for record in agent.records} == {"status", "summary"}
+
+
+def test_the_totals_of_a_command_outlast_a_time_without_flows(lab, target):
+    twice = ("import socket, time\n"
+             "with socket.create_server(('127.0.0.1', 0)) as server:\n"
+             "    for pause in 1.5, 0:\n"
+             "        with socket.create_connection(server.getsockname()), server.accept()[0]:\n"
+             "            pass\n"
+             "        time.sleep(pause)\n")
+    result = lab.host().within(target).run(SOCKFIT, "watch", "--by", "cgroup", "-i", "100ms", "--",
+                                           sys.executable, "-c", twice)
+    records = map(json.loads, result.stdout.splitlines())
+    assert [record["opens"] for record in records if record["type"] == "summary"][-1] == 4
 
 
 def test_summaries_by_rule_count_flows_by_status(lab, target, tmp_path):

@@ -30,7 +30,7 @@ class Kitchen:
         self.output = directory / "output"
         self._shell = self.host.within(lab.cgroup("shell"))
         self.environment = {"PATH": f"{Path(SOCKFIT).parent}:{os.environ['PATH']}",
-                             "TARGET": str(target)}
+                            "TARGET": str(target)}
         stuck, self.idle = (lab.connect(self.client, self.host, port=port) for port in (8001, 8002))
         lab.sender(stuck.client)
         wait_for_stall(stuck.client)

@@ -1,7 +1,7 @@
 #include "flow/totals.h"
 
 #include <limits.h>
-#include <mntent.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -47,22 +47,6 @@ struct totals {
 	struct shortcut cache[CACHE_SIZE];
 };
 
-static char *find_cgroup_mount(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char strings[2 * PATH_MAX];
-	struct mntent mount;
-	char *path = NULL;
-
-	if (!mounts)
-		return NULL;
-	while (!path && getmntent_r(mounts, &mount, strings, sizeof(strings)))
-		if (strcmp(mount.mnt_type, "cgroup2") == 0)
-			path = strdup(mount.mnt_dir);
-	endmntent(mounts);
-	return path;
-}
-
 struct totals *totals_new(const struct totals_settings *settings)
 {
 	struct totals *totals = calloc(1, sizeof(*totals));
@@ -71,8 +55,8 @@ struct totals *totals_new(const struct totals_settings *settings)
 		return NULL;
 	totals->settings = *settings;
 	totals->end = &totals->first;
-	totals->mount =
-		settings->cgroup_mount ? strdup(settings->cgroup_mount) : find_cgroup_mount();
+	if (settings->cgroup_mount && *settings->cgroup_mount)
+		totals->mount = strdup(settings->cgroup_mount);
 	return totals;
 }
 

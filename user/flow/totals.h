@@ -69,7 +69,7 @@ struct totals_settings {
 	size_t max_groups;
 	uint64_t linger_ns; /* how long a group outlives its cgroup and its last flow */
 	bool histograms;
-	const char *cgroup_mount; /* NULL to look it up */
+	const char *cgroup_mount; /* if NULL or empty, groups end only by being idle */
 };
 
 struct totals *totals_new(const struct totals_settings *settings);
