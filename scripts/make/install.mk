@@ -54,5 +54,5 @@ uninstall:
 	$(call for_rows,$(INSTALLED_FILES) $(INSTALLED_TEMPLATES),rm -f "$$to")
 	$(call for_rows,$(INSTALLED_SETTINGS),if cmp -s $$from "$$to"; then rm "$$to"; \
 		elif [ -e "$$to" ]; then echo "kept $$to: it was edited"; fi)
-	$(Q)for directory in "$(DESTDIR)$(LIBEXECDIR)/sockfit" "$(DESTDIR)$(SYSCONFDIR)/sockfit"; do \
+	$(Q)for directory in $(patsubst %,"$(DESTDIR)%/sockfit",$(LIBEXECDIR) $(DATADIR) $(SYSCONFDIR)); do \
 		[ ! -d "$$directory" ] || rmdir --ignore-fail-on-non-empty "$$directory"; done
