@@ -2,24 +2,17 @@
 /* Brings a connection in line with the live policy. An empty policy undoes every other. */
 #pragma once
 
+#include "calm.bpf.h"
 #include "recv_cap.bpf.h"
 #include "rule.bpf.h"
 #include "send_cap.bpf.h"
 
-/* Socket storage costs as much as all our other work on a short connection. */
-#define YOUNG_BYTES (16 * KIB)
 #define YOUNG_WINDOW (128 * KIB)
 #define LIFT_ASK_AGAIN_MS 200
 
 static __always_inline bool has_caps(const struct action *action)
 {
 	return action->send_cap != SETTING_OFF || action->recv_cap != SETTING_OFF;
-}
-
-/* Whether it has moved so little that no cap can bind yet. */
-static __always_inline bool is_young(struct tcp_sock *tp)
-{
-	return tp->bytes_acked + (tp->write_seq - tp->snd_una) + tp->bytes_received < YOUNG_BYTES;
 }
 
 static __always_inline bool binds_at_once(struct tcp_sock *tp, const struct action *action)
@@ -82,8 +75,7 @@ static __noinline int offer_lift(const struct tuner *tuner)
 {
 	__u32 now;
 
-	if (min_rtt_us(tuner->tp) < LIFT_MIN_RTT_US ||
-	    !(send_may_need_lift(tuner) || recv_may_need_lift(tuner)))
+	if (!send_may_need_lift(tuner) && !recv_may_need_lift(tuner))
 		return 0;
 	now = now_ms();
 	if (now - tuner->state->lift_asked_ms >= LIFT_ASK_AGAIN_MS) {
@@ -95,12 +87,15 @@ static __noinline int offer_lift(const struct tuner *tuner)
 
 static __always_inline void enforce_caps(struct tuner *tuner)
 {
-	if (tuner->state->generation != generation_of(policy_table()))
+	if (tuner->state->generation != host.generation)
 		follow_policy(tuner);
 	/* A refusal would repeat on every packet. */
 	if (tuner->state->failed)
 		return;
-	enforce_send(tuner);
-	enforce_receive(tuner);
-	offer_lift(tuner);
+	if (!tuner->sender_is_calm || tuner->policy_changed)
+		enforce_send(tuner);
+	if (!tuner->receiver_is_calm || tuner->policy_changed)
+		enforce_receive(tuner);
+	if (min_rtt_us(tuner->tp) >= LIFT_MIN_RTT_US)
+		offer_lift(tuner);
 }

@@ -73,10 +73,16 @@ static __always_inline void count(enum counter counter)
 		__sync_fetch_and_add(value, 1);
 }
 
-/* A wake-up costs more than a connection's other work together, so the agent polls instead. */
+/*
+ * A wake-up costs more than a connection's other work together, so the agent polls instead. It is
+ * woken as the ring passes each eighth, and by every event only once it has fallen well behind.
+ */
 static __always_inline void submit_lazily(void *event)
 {
-	bool filling = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > EVENT_RING_SIZE / 8;
+	__u64 unread = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
+	bool filling = unread > EVENT_RING_SIZE / 2 ||
+		       (unread > EVENT_RING_SIZE / 8 &&
+			unread % (EVENT_RING_SIZE / 8) < 2 * sizeof(struct close_event));
 
 	bpf_ringbuf_submit(event, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }

@@ -8,18 +8,9 @@
 #define IPV4_HEADER_BYTES 20
 #define IPV6_HEADER_BYTES 40
 
-static __always_inline __u32 route_metric(struct dst_entry *route, __u32 metric)
-{
-	const __u32 *metrics = (const __u32 *)(BPF_CORE_READ(route, _metrics) & ~DST_METRICS_FLAGS);
-	__u32 value = 0;
-
-	bpf_probe_read_kernel(&value, sizeof(value), &metrics[metric - 1]);
-	return value;
-}
-
 static __always_inline __u32 learnt_ipv4_mtu(struct dst_entry *route)
 {
-	__u64 expires = BPF_CORE_READ(route, expires);
+	__u64 expires = route->expires;
 
 	if (!expires || (__s64)(bpf_jiffies64() - expires) >= 0)
 		return 0;
@@ -29,19 +20,22 @@ static __always_inline __u32 learnt_ipv4_mtu(struct dst_entry *route)
 /* The kernel works this out only after our hook. The family is the route's, not the socket's. */
 static __always_inline __u32 route_mss(struct sock *sk)
 {
-	struct dst_entry *route = BPF_CORE_READ(sk, sk_dst_cache);
-	__u32 advertised = route_metric(route, RTAX_ADVMSS);
-	__u32 mtu = route_metric(route, RTAX_MTU);
+	struct dst_entry *route = sk->sk_dst_cache;
 	__u32 headers = TCP_HEADER_BYTES;
+	__u32 metrics[RTAX_ADVMSS];
+	__u32 mtu;
 
-	if (BPF_CORE_READ(route, ops, family) == AF_INET6) {
+	bpf_probe_read_kernel(metrics, sizeof(metrics),
+			      (void *)(route->_metrics & ~DST_METRICS_FLAGS));
+	mtu = metrics[RTAX_MTU - 1];
+	if (route->ops->family == AF_INET6) {
 		mtu = mtu ?: (__u32)BPF_CORE_READ(route, dev, ip6_ptr, cnf.mtu6);
 		headers += IPV6_HEADER_BYTES;
 	} else {
-		mtu = learnt_ipv4_mtu(route) ?: mtu ?: BPF_CORE_READ(route, dev, mtu);
+		mtu = learnt_ipv4_mtu(route) ?: mtu ?: route->dev->mtu;
 		headers += IPV4_HEADER_BYTES;
 	}
-	return mtu > headers ? min_of(mtu - headers, advertised ?: mtu) : 0;
+	return mtu > headers ? min_of(mtu - headers, metrics[RTAX_ADVMSS - 1] ?: mtu) : 0;
 }
 
 static __always_inline enum mss_outcome set_mss(void *handle, __u32 mss)

@@ -17,13 +17,6 @@ static __always_inline const void *policy_table(void)
 	return bpf_map_lookup_elem(&live_policy, &slot);
 }
 
-static __always_inline __u32 generation_of(const void *table)
-{
-	const union policy_cell *cell = table ? policy_cell(table, CELL_HEADER) : NULL;
-
-	return cell ? cell->header.generation : 0;
-}
-
 /* Comparing names is slow, so it is done once for each cgroup and policy. */
 static __always_inline void
 learn_cgroup_rules(const void *table, const struct cgroup_rules_key *key, struct rule_set *set)
@@ -36,25 +29,34 @@ learn_cgroup_rules(const void *table, const struct cgroup_rules_key *key, struct
 	bpf_map_update_elem(&cgroup_rules, key, set, BPF_ANY);
 }
 
+static __always_inline __u32 find_rule(const void *table, __u32 generation,
+				       const struct identity *id, enum role role)
+{
+	const struct cgroup_rules_key key = { id->cgroup_id, generation };
+	const struct rule_set *cached = bpf_map_lookup_elem(&cgroup_rules, &key);
+	struct rule_set set = { 0 };
+
+	if (cached)
+		set = *cached;
+	else
+		learn_cgroup_rules(table, &key, &set);
+	return policy_match(table, id, role, &set);
+}
+
 /* Looks the policy up once, so that the answer comes wholly from one version of it. */
 __weak __noinline int match_identity(const struct identity *id, __u32 role,
 				     struct decision *decision)
 {
 	const void *table = policy_table();
-	struct cgroup_rules_key key;
-	const struct rule_set *cached;
-	struct rule_set set = { 0 };
+	const union policy_cell *cell = table ? policy_cell(table, CELL_HEADER) : NULL;
 
-	if (!table || !id || !decision)
+	if (!cell || !id || !decision)
 		return 0;
-	key = (struct cgroup_rules_key){ id->cgroup_id, generation_of(table) };
-	cached = bpf_map_lookup_elem(&cgroup_rules, &key);
-	if (cached)
-		set = *cached;
-	else
-		learn_cgroup_rules(table, &key, &set);
-	decision->action = policy_action(table, policy_match(table, id, role, &set));
-	decision->generation = key.generation;
+	decision->generation = cell->header.generation;
+	decision->action =
+		policy_action(table, cell->header.first_matches_all
+					     ? 0
+					     : find_rule(table, cell->header.generation, id, role));
 	return 0;
 }
 

@@ -161,15 +161,22 @@ static __noinline void on_close(struct bpf_sock_ops *ops, struct tcp_sock *tp, _
 }
 
 /* The state of a connection that is about to send a packet, or NULL if it needs none. */
-static __always_inline struct tuning *tuning_for_packet(struct tcp_sock *tp)
+static __always_inline struct tuning *tuning_for_packet(struct tuner *tuner)
 {
-	struct tuning *state = bpf_sk_storage_get(&tunings, tp, NULL, 0);
+	struct tcp_sock *tp = tuner->tp;
 	struct sock *sk = sock_of(tp);
 	__u32 socket_state = sk->__sk_common.skc_state;
+	struct tuning *state;
 
 	if (socket_state == STATE_SYN_SENT || socket_state == STATE_CLOSE ||
 	    socket_state == STATE_LISTEN)
 		return NULL;
+	tuner->sender_is_calm = sender_is_calm(tp);
+	tuner->receiver_is_calm = receiver_is_calm(tp);
+	if (tuner->sender_is_calm && tuner->receiver_is_calm)
+		return NULL;
+	state = bpf_sk_storage_get(&tunings, tp, NULL, 0);
+	/* Making it costs as much as all our other work on a short connection. */
 	if (state || is_young(tp) || !socket_in_target(sk))
 		return state;
 	return create_tuning(tp, apparent_role(sk));
@@ -236,7 +243,7 @@ int sockfit_sockops(struct bpf_sock_ops *ops)
 	}
 	if (!tuner.tp)
 		return 1;
-	tuner.state = ops->op == BPF_SOCK_OPS_HDR_OPT_LEN_CB ? tuning_for_packet(tuner.tp)
+	tuner.state = ops->op == BPF_SOCK_OPS_HDR_OPT_LEN_CB ? tuning_for_packet(&tuner)
 							     : on_life_event(ops, tuner.tp);
 	if (scope.tunes && tuner.state)
 		enforce_caps(&tuner);

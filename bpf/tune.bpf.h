@@ -10,6 +10,8 @@ struct tuner {
 	struct tuning *state;
 	bool hooked;	     /* we will be called again before its next packet */
 	bool policy_changed; /* since the last call */
+	bool sender_is_calm;
+	bool receiver_is_calm;
 };
 
 static __always_inline bool set_option(void *handle, int level, int name, __u32 value)

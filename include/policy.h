@@ -53,6 +53,8 @@ struct policy_header {
 	__u32 rule_count;
 	struct cell_range spans[DIMENSION_COUNT]; /* empty where no rule names the dimension */
 	struct cell_range patterns;
+	__u32 least_recv_cap; /* that any rule can give; all ones if none sets one */
+	__u32 first_matches_all;
 };
 
 /* Runs up to the start of the next span. The first span of a dimension starts at 0. */

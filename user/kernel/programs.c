@@ -127,6 +127,8 @@ int programs_set_policy(const struct programs *programs, const union policy_cell
 				 "cannot hand the policy to the kernel: %s; check this process's "
 				 "privileges and memory limit",
 				 strerror(-result));
+	programs->host->least_recv_cap = cells[CELL_HEADER].header.least_recv_cap;
+	programs->host->generation = cells[CELL_HEADER].header.generation;
 	return 0;
 }
 

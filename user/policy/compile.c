@@ -7,6 +7,7 @@
 #include "policy/grow.h"
 #include "policy/pattern.h"
 #include "policy/ranges.h"
+#include "sizing.h"
 
 /* Where a rule starts or stops accepting. */
 struct edge {
@@ -30,13 +31,38 @@ static union policy_cell *add_cell(struct policy *policy)
 	return memset(&cells[policy->cell_count++], 0, sizeof(*cells));
 }
 
+static __u32 least_recv_cap(const struct policy *policy)
+{
+	__u32 least = UINT32_MAX;
+
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		__u32 setting = policy->rules[i].action.recv_cap;
+
+		if (setting != SETTING_OFF)
+			least = MIN(least, setting == SETTING_AUTO ? AUTO_MIN_RECV_CAP : setting);
+	}
+	return least;
+}
+
+static bool matches_all(const struct rule *rule)
+{
+	for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++)
+		if (rule->accepts[dimension].count)
+			return false;
+	return !rule->cgroup_count && !rule->refuses_clients && !rule->refuses_servers;
+}
+
 static int compile_fixed_cells(struct policy *policy)
 {
 	do {
 		if (!add_cell(policy))
 			return -ENOMEM;
 	} while (policy->cell_count < CELL_ACTIONS + policy->rule_count);
-	policy->cells[CELL_HEADER].header.rule_count = (__u32)policy->rule_count;
+	policy->cells[CELL_HEADER].header = (struct policy_header){
+		.rule_count = (__u32)policy->rule_count,
+		.least_recv_cap = least_recv_cap(policy),
+		.first_matches_all = policy->rule_count && matches_all(&policy->rules[0]),
+	};
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct rule *rule = &policy->rules[i];
 
