@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "agent/activation.h"
 #include "agent/neighbours.h"
 #include "agent/notify.h"
 #include "agent/privilege.h"
@@ -173,8 +174,10 @@ static void announce(struct agent *agent)
 	health = loop_health(agent);
 	if (agent->plan.dry_run)
 		log_info("dry run: no socket is changed");
-	if (agent->has_policy)
+	if (agent->has_policy) {
 		policy_announce(agent->tracker.book.chapters->policy);
+		activation_warn(&agent->plan.target, agent->tracker.book.chapters->policy);
+	}
 	tracker_start(&agent->tracker, &health);
 	notify_send("READY=1");
 	child_release(&agent->child);

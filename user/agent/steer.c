@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/activation.h"
 #include "agent/errands.h"
 #include "agent/state.h"
 #include "agent/sweep.h"
@@ -56,6 +57,7 @@ int steer_reload(struct agent *agent, struct error *error)
 		return log_error(result, "%s (the old policy stays in force)", error->text);
 	log_info("reloaded %s", agent->config_file);
 	policy_announce(policy);
+	activation_warn(&agent->plan.target, policy);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* What each rule does and costs, and the ways in which it may not do what it seems to. */
 #include <string.h>
 
+#include "agent/activation.h"
 #include "base/human.h"
 #include "cmd/check_parts.h"
 #include "kernel/target_tree.h"
@@ -74,6 +75,11 @@ static void report_unmatched(struct check *check, const struct rule *rule)
 				     : "; the rule applies once there is one");
 }
 
+static void warn_of_activation(void *check, const char *message)
+{
+	check_say(check, FINDING_WARNING, "rule", "%s", message);
+}
+
 void check_rules(struct check *check)
 {
 	const struct policy *policy = check->policy;
@@ -103,4 +109,6 @@ void check_rules(struct check *check)
 		if (check->target && rule->cgroup_count && !rule_set_has(&survey.matched, i))
 			report_unmatched(check, rule);
 	}
+	if (check->target)
+		activation_review(check->target, policy, warn_of_activation, check);
 }

@@ -1,0 +1,12 @@
+/* systemd makes the listener of a socket-activated NAME.service in the cgroup of NAME.socket. */
+#pragma once
+
+#include "kernel/target.h"
+#include "policy/rules.h"
+
+/* Calls `warn` for each such service below the target that a rule takes without its socket. */
+void activation_review(const struct target *target, const struct policy *policy,
+		       void (*warn)(void *context, const char *message), void *context);
+
+/* The same, to the log. */
+void activation_warn(const struct target *target, const struct policy *policy);
