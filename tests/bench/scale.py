@@ -77,8 +77,12 @@ def mass_close(sockets, stalled):
         if stalled:
             time.sleep(2)
             tally.resume()
-        for _ in range(2):
-            lost = tally.wait_for(lambda status: status["flows"] == 0)["lost_closes"]
+        # A status overtakes the closes that wait in the queue.
+        written = None
+        while written != tally.closes:
+            written = tally.closes
+            for _ in range(2):
+                lost = tally.wait_for(lambda status: status["flows"] == 0)["lost_closes"]
         return tally.closes, lost, meters.resident_mb(tally.agent.pid, peak=True)
 
 

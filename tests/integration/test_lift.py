@@ -125,7 +125,7 @@ def test_the_budget_is_kept_and_a_latecomer_gets_an_equal_share(lab, target):
 
 @pytest.mark.kernel
 @pytest.mark.skipif(not IN_GUEST, reason="changes the host-wide tcp_mem, so only runs in a guest")
-def test_nothing_is_lifted_under_memory_pressure(lab, target):
+def test_memory_pressure_stops_lifts_and_then_takes_them_back(lab, target):
     path = LongPath(lab, "send")
     # The kernel holds 6 MiB here, which puts TCP over the threshold below.
     ballast = lab.connect(*[lab.host()] * 2, prepare=lambda sock: sock.setsockopt(
@@ -134,12 +134,16 @@ def test_nothing_is_lifted_under_memory_pressure(lab, target):
     tcp_mem = Path("/proc/sys/net/ipv4/tcp_mem")
     normal = tcp_mem.read_text()
     lab.cleanup.callback(tcp_mem.write_text, normal)
-    lab.agent("run", target, "--send-cap", CAP, "--lift-budget", "16M")
+    agent = lab.agent("run", target, "--send-cap", CAP, "--lift-budget", "16M")
+    _, pressure, most = normal.split()
 
-    tcp_mem.write_text(f"1000 1200 {normal.split()[2]}")
+    tcp_mem.write_text(f"1000 {pressure} {most}")
     flow = path.flow(target)
-    flow.peak_over(256 * K)
+    agent.flow(flow.ours, send_cap_status="kernel-limit")
     assert flow.buffer() <= path.ceiling and not locks(flow.ours)
+    wait_until(lambda: "net.ipv4.tcp_mem" in agent.stderr, "a warning that names the sysctl")
 
     tcp_mem.write_text(normal)
-    flow.reach(0.9 * CAP)
+    wait_until(lambda: flow.buffer() > path.ceiling, "a lift")
+    tcp_mem.write_text(f"1000 1200 {most}")
+    wait_until(lambda: flow.buffer() <= path.ceiling and not locks(flow.ours), "the lift to end")
