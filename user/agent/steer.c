@@ -27,6 +27,8 @@ static int enact(struct agent *agent, struct policy *policy, struct error *error
 	(void)rulebook_put(&tracker->book, agent->plan.target.path, policy);
 	if (!tracker->tunes)
 		return 0;
+	/* The ring may tell of a namespace that is not known yet. */
+	ring_drain(tracker->ring);
 	sweep_want_known(tracker);
 	(void)sweep_wanted(tracker, monotonic_ns() + RELOAD_SWEEP_NS);
 	errands_run(tracker);
