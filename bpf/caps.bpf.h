@@ -61,6 +61,7 @@ static __noinline void follow_policy(struct tuner *tuner)
 static __noinline int enforce_send(const struct tuner *tuner)
 {
 	hold_cwnd(tuner);
+	hold_pace(tuner);
 	hold_unsent(tuner);
 	return 0;
 }

@@ -18,6 +18,7 @@
 #define SOL_SOCKET 1
 #define SOL_TCP 6
 #define SO_RCVBUF 8
+#define SO_MAX_PACING_RATE 47
 #define TCP_MAXSEG 2
 #define TCP_WINDOW_CLAMP 10
 #define TCP_NOTSENT_LOWAT 25
@@ -139,6 +140,7 @@ struct sock {
 	int sk_err;
 	int sk_forward_alloc;
 	int sk_wmem_queued;
+	unsigned long sk_max_pacing_rate;
 	__u16 sk_protocol;
 	__u16 sk_type;
 	__u32 sk_max_ack_backlog;
@@ -220,6 +222,7 @@ struct tcp_sock {
 	__u64 bytes_retrans;
 	__u64 tcp_mstamp;
 	__u8 chrono_type;
+	__u8 is_cwnd_limited : 1;
 	__u32 chrono_start;
 	__u32 chrono_stat[3];
 	__u8 ecn_flags;

@@ -10,6 +10,7 @@
 #include "sizing.h"
 
 #define NO_CLAMP 0x7fffffffU
+#define NO_PACE 0xffffffffU
 
 static __always_inline void write_clamp(const struct tuner *tuner, __u32 clamp)
 {
@@ -60,6 +61,47 @@ static __always_inline void hold_cwnd(const struct tuner *tuner)
 	/* The clamp bites at the next ACK, which is too late for the first flight. */
 	if (!tp->data_segs_out && tp->snd_cwnd > wanted)
 		tune(tuner, SOL_TCP, TCP_BPF_IW, wanted);
+}
+
+static __always_inline bool ignores_clamp(const struct tuner *tuner)
+{
+	struct tcp_sock *tp = tuner->tp;
+
+	if (!tuner->state->clamp_set || tp->snd_cwnd <= tp->snd_cwnd_clamp)
+		return false;
+	return tuner->state->pace_set || (tp->packets_out > tp->snd_cwnd_clamp &&
+					  tp->snd_nxt - tp->snd_una > tuner->state->send_cap &&
+					  !BPF_CORE_READ_BITFIELD(tp, is_cwnd_limited));
+}
+
+/*
+ * Cubic and Reno apply the clamp only while they grow cwnd. A flow that something else holds back
+ * keeps its larger cwnd, which BPF cannot write, so it is paced at a cap a round trip meanwhile.
+ */
+static __always_inline void hold_pace(const struct tuner *tuner)
+{
+	struct tuning *state = tuner->state;
+	struct tcp_sock *tp = tuner->tp;
+	bool paces = ignores_clamp(tuner);
+	__u64 now, wanted;
+
+	if (!paces && !state->pace_set)
+		return;
+	now = sock_of(tp)->sk_max_pacing_rate;
+	if (!state->pace_set || now != state->pace_set) {
+		state->app_pace = min_of(now, NO_PACE);
+		state->pace_set = 0;
+	}
+	wanted = max_of(state->send_cap, (__u64)MIN_SEGMENTS * tp->mss_cache) * 1000000 /
+		 max_of(tp->srtt_us >> 3, 1);
+	if (!paces || wanted >= state->app_pace) {
+		if (state->pace_set)
+			tune(tuner, SOL_SOCKET, SO_MAX_PACING_RATE, state->app_pace);
+		state->pace_set = 0;
+	} else if ((wanted < now || wanted > now + now / 32) &&
+		   tune(tuner, SOL_SOCKET, SO_MAX_PACING_RATE, wanted)) {
+		state->pace_set = wanted;
+	}
 }
 
 static __always_inline void hold_unsent(const struct tuner *tuner)

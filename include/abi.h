@@ -255,10 +255,12 @@ struct tuning {
 	__u32 waiting_since_ms;
 	__u32 failed;
 	__u32 lift_asked_ms;
-	__u32 reserved[2];
+	__u32 pace_set;
+	__u32 app_pace;
+	__u32 reserved[4];
 };
 
 _Static_assert(sizeof(struct identity) == 64, "identity has no holes");
 _Static_assert(sizeof(struct sample) == 184, "sample has no holes");
 _Static_assert(sizeof(struct holder_entry) == 40, "holder_entry has no holes");
-_Static_assert(sizeof(struct tuning) == 80, "the pinned layout is fixed");
+_Static_assert(sizeof(struct tuning) == 96, "the pinned layout is fixed");

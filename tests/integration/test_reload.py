@@ -10,6 +10,7 @@ from rig.churn import Churn
 from rig.config import Config
 from rig.tuning import knobs, peak_flight, settles_at, wait_for_flight_above
 
+SO_MAX_PACING_RATE = 47
 DECOY = "[rule decoy{0}]\nremote_port = {0}\nmss = 24576\nsend_cap = 1G\nrecv_cap = 1G\n"
 # The rule in use sits at another index in each, so a mix of the two tables yields a decoy.
 OLD = "[rule old]\nmss = 8192\nsend_cap = 128K\nrecv_cap = 256K\n" + DECOY.format(1)
@@ -38,9 +39,10 @@ def test_each_new_flow_gets_wholly_the_old_or_the_new_policy(lab, target, tmp_pa
     assert agent.status()["apply_errors"] == 0
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize("key", ["send_cap", "recv_cap"])
 def test_a_changed_cap_reaches_a_live_flow_down_and_up(lab, target, tmp_path, key):
-    ours, peer = lab.delayed(rtt_ms=40, mbit=200, queue_ms=100)
+    ours, peer = lab.delayed(rtt_ms=60, mbit=200, queue_ms=100, mtu=4000)
     config = Config(tmp_path, f"[rule a]\n{key} = 256K\n")
     agent = lab.agent("run", target, "-c", config, interval="3600")
     connection = lab.connect(ours.within(target), peer)
@@ -134,7 +136,7 @@ def test_reload_says_when_there_is_nothing_to_reload(lab, target):
 
 
 def test_a_lower_receive_cap_drops_nothing_that_a_stalled_reader_has_queued(lab, target, tmp_path):
-    ours, peer = lab.delayed(rtt_ms=20, mbit=400, queue_ms=100)
+    ours, peer = lab.delayed(rtt_ms=20, mbit=400, queue_ms=100, mtu=9000)
     config = Config(tmp_path, "[rule a]\nrecv_cap = 1M\n")
     lab.agent("run", target, "-c", config)
     connection = lab.connect(ours.within(target), peer)
@@ -155,9 +157,8 @@ def test_a_lower_receive_cap_drops_nothing_that_a_stalled_reader_has_queued(lab,
     assert reader.error is None
 
 
-@pytest.mark.kernel
 def test_a_rule_added_later_reaches_a_flow_that_had_none(lab, target, tmp_path):
-    ours, peer = lab.delayed(rtt_ms=40)
+    ours, peer = lab.delayed(rtt_ms=100, mtu=9000)
     config = Config(tmp_path, "# no rule yet\n")
     agent = lab.agent("run", target, "-c", config)
     connection = lab.connect(ours.within(target), peer)
@@ -166,3 +167,29 @@ def test_a_rule_added_later_reaches_a_flow_that_had_none(lab, target, tmp_path):
     reload(target, config, "[rule a]\nsend_cap = 64K\n")
     settles_at(connection.client, 64 * K)
     agent.flow(connection.client, rule="a", send_cap_status="held")
+
+
+@pytest.mark.parametrize("limit", ["rwnd", pytest.param("sndbuf", marks=pytest.mark.kernel)])
+def test_a_new_cap_holds_a_cubic_flow_that_does_not_use_its_cwnd(lab, target, tmp_path, limit):
+    ours, peer = lab.delayed(rtt_ms=100, mtu=4000)
+    host, sysctl = (ours, "tcp_wmem") if limit == "sndbuf" else (peer, "tcp_rmem")
+    host.sysctl(f"net.ipv4.{sysctl}", f"4096 65536 {256 * K}")
+    own_rate = 50 * M
+
+    def prepare(sock):
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"cubic")
+        if limit != "sndbuf":
+            sock.setsockopt(socket.SOL_SOCKET, SO_MAX_PACING_RATE, own_rate)
+
+    config = Config(tmp_path, "# no rule yet\n")
+    agent = lab.agent("run", target, "-c", config)
+    connection = lab.connect(ours.within(target), peer, prepare=prepare)
+    source = connection.client
+    pace = tcp_info(source).max_pacing_rate
+    lab.sender(source), lab.reader(connection.server).wait(1 * M)
+    wait_for_flight_above(source, 96 * K)
+    reload(target, config, "[rule a]\nsend_cap = 48K\n")
+    wait_until(lambda: 32 * K <= peak_flight(source, 200 * K) <= 64 * K, lambda: tcp_info(source))
+    assert agent.stop() == 0
+    assert tcp_info(source).max_pacing_rate == pace
+    wait_for_flight_above(source, 96 * K)

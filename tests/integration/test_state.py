@@ -76,12 +76,13 @@ def test_pins_of_version_1_keep_their_names_and_layout(lab, target):
     pins = pins_of(target)
     assert sorted(path.name for path in pins.iterdir()) == ["link_v1", "tunings_v1"]
     shown = json.loads(run("bpftool", "-j", "map", "show", "pinned", pins / "tunings_v1").stdout)
-    assert (shown["type"], shown["bytes_value"]) == ("sk_storage", 80)
+    assert (shown["type"], shown["bytes_value"]) == ("sk_storage", 96)
     types = json.loads(run("bpftool", "-j", "btf", "dump", "id", shown["btf_id"]).stdout)
     members = next(kind["members"] for kind in types["types"] if kind["name"] == "tuning")
     offsets = {member["name"]: member["bits_offset"] // 8 for member in members}
     needed_for_undo = {"generation": 0, "role": 4, "mss_set": 16, "clamp_set": 20, "app_clamp": 24,
-                       "lowat_set": 28, "app_lowat": 32, "window_set": 36, "app_rcvbuf": 40}
+                       "lowat_set": 28, "app_lowat": 32, "window_set": 36, "app_rcvbuf": 40,
+                       "pace_set": 72, "app_pace": 76}
     assert needed_for_undo.items() <= offsets.items()
 
 

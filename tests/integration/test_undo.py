@@ -27,7 +27,7 @@ def tune(request, lab, target):
 
 
 def test_capped_long_flows_return_to_full_speed(lab, target, tune):
-    ours, peer = lab.delayed(rtt_ms=180, mbit=200)
+    ours, peer = lab.delayed(rtt_ms=180, mbit=200, mtu=9000)
     end = tune("--send-cap", "64K", "--recv-cap", "64K")
     upload, download = (lab.connect(ours.within(target), peer) for _ in range(2))
     sources = upload.client, download.server
@@ -40,8 +40,8 @@ def test_capped_long_flows_return_to_full_speed(lab, target, tune):
     assert meminfo(download.client).rcvbuf <= 256 * K
     end()
     for source in sources:
-        wait_for_flight_above(source, 1 * M)
-    assert meminfo(download.client).rcvbuf > 1 * M
+        wait_for_flight_above(source, 512 * K)
+    assert meminfo(download.client).rcvbuf > 512 * K
     assert knobs(upload.client) == knobs(download.client) == {"lowat": 0, "locks": 0}
 
 

@@ -175,6 +175,9 @@ static bool send_has_drifted(const struct sample *sample, uint32_t setting)
 
 	if (sample->notsent_lowat > lowat)
 		return true;
+	/* Until cwnd is under its clamp the flow is paced, and the pace follows the RTT. */
+	if (setting != SETTING_AUTO && sample->cwnd > sample->cwnd_clamp && sample->unacked)
+		return true;
 	return setting != SETTING_AUTO && (clamp_is_too_wide(sample, setting) ||
 					   (2ULL * sample->unacked >= sample->cwnd_clamp &&
 					    clamp_for(sample, setting) / 2 > sample->cwnd_clamp));
