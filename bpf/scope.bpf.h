@@ -68,7 +68,7 @@ __weak __noinline int learn_cgroup(__u64 id, __u64 address)
 {
 	struct cgroup *cgroup = (struct cgroup *)address;
 	struct path_walk walk = { 0 };
-	__u64 zero;
+	const volatile __u32 *zero;
 
 	bpf_map_update_elem(&cgroups, &id, &blank_cgroup, BPF_NOEXIST);
 	walk.entry = bpf_map_lookup_elem(&cgroups, &id);
@@ -78,11 +78,15 @@ __weak __noinline int learn_cgroup(__u64 id, __u64 address)
 	walk.last_level = BPF_CORE_READ(cgroup, level);
 	/*
 	 * Linux 6.1 verifies one step only, and drops the branches that it does not take. So all
-	 * that a step changes starts from a zero that the verifier cannot know.
+	 * that a step changes starts from a zero that the verifier cannot know. Each needs a read
+	 * of its own: Linux 6.12 would learn one copy from another, and count through the loop.
 	 */
-	zero = walk.entry->reserved;
-	walk.name = (const char *)zero;
-	walk.level = walk.length = walk.below_root = walk.differs = zero;
+	zero = &walk.entry->reserved;
+	walk.name = (const char *)(__u64)*zero;
+	walk.level = *zero;
+	walk.length = *zero;
+	walk.below_root = *zero;
+	walk.differs = *zero;
 	bpf_loop(2 * CGROUP_PATH_SIZE, path_step, &walk, 0);
 	walk.entry->length = walk.length;
 	walk.entry->in_target =
