@@ -136,6 +136,7 @@ struct sock {
 	} sk_backlog;
 	__u8 sk_userlocks;
 	int sk_rcvbuf;
+	int sk_rcvlowat;
 	int sk_sndbuf;
 	int sk_err;
 	int sk_forward_alloc;

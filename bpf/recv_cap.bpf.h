@@ -57,11 +57,11 @@ static __always_inline __u32 metered_cap(const struct tuner *tuner)
 	} else if (arrival.period_us >= auto_period_us(arrival.min_rtt_us, arrival.rcv_rtt_us)) {
 		state->auto_window = auto_recv_cap(state->auto_window, &arrival);
 	} else {
-		return state->auto_window;
+		return auto_recv_cap_for_reader(state->auto_window, sock_of(tp)->sk_rcvlowat);
 	}
 	state->meter_start_us = (__u32)tp->tcp_mstamp;
 	state->meter_start_bytes = tp->rcv_nxt;
-	return state->auto_window;
+	return auto_recv_cap_for_reader(state->auto_window, sock_of(tp)->sk_rcvlowat);
 }
 
 /* The size to lock the buffer at now, or 0 to leave it. */

@@ -161,6 +161,12 @@ static inline __u32 auto_recv_cap(__u32 current, const struct arrival *arrival)
 	return need < current / 2 ? max_of(current - current / 8, AUTO_MIN_RECV_CAP) : current;
 }
 
+/* A reader that sleeps until SO_RCVLOWAT bytes are queued needs room for the next batch too. */
+static inline __u32 auto_recv_cap_for_reader(__u32 cap, __u32 rcvlowat)
+{
+	return clamp_to(2ULL * rcvlowat, cap, AUTO_MAX_CAP);
+}
+
 /* Below this RTT, buffers of the kernel's own size fill any link. */
 #define LIFT_MIN_RTT_US 1000U
 

@@ -71,9 +71,11 @@ class Transfer:
     def start(self):
         case = self.case
         pacing = ("-r", case.pacing[0]) if case.pacing else ()
+        flows = Flows(*self.ends, "-c", case.cc, "-n", case.flows, *pacing, job=case.job)
+        # Second, so that ours has shaken hands over an empty queue and counts as nearby.
         if case.rival:
             Flows(*self.hosts, "-c", case.cc, "-n", case.flows, port=PORT + 1)
-        return Flows(*self.ends, "-c", case.cc, "-n", case.flows, *pacing, job=case.job)
+        return flows
 
 
 def measure(running, warm_up, seconds, after_warm_up=lambda: None):

@@ -1,10 +1,12 @@
 """`auto` keeps nearby connections lean, and gives distant ones what their path needs."""
+import select
 import socket
 
 import pytest
 from longpath import CAP, LongPath, cubic, locks
 
 from rig import K, M, meminfo, tcp_info, wait_until
+from rig.system import TIMEOUT
 
 SO_MAX_PACING_RATE = 47
 AUTO = "--send-cap", "auto", "--recv-cap", "auto"
@@ -95,3 +97,16 @@ def test_a_nearby_window_follows_the_rate_up_and_down(lab, target):
     agent.flow(connection.server, lambda record: record["recv_cap_bytes"] <= 448 * K,
                recv_cap_status="held")
     assert not reader.error
+
+
+def test_a_reader_that_asks_to_be_woken_late_gets_its_whole_batch(lab, target):
+    near, far = lab.veth()
+    near.sysctl("net.ipv4.tcp_rmem", f"4096 131072 {6 * M}")
+    lab.agent("run", target, *AUTO)
+    connection = connect_within(lab, far, near.within(target), 4000)
+    connection.server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, M)
+    pace(connection.client, 10 * M)
+    lab.sender(connection.client)
+    for _ in range(3):
+        assert select.select([connection.server], [], [], TIMEOUT)[0]
+        assert len(connection.server.recv(2 * M)) >= M

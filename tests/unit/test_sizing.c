@@ -214,6 +214,13 @@ TEST(no_reading_takes_an_auto_window_out_of_bounds)
 	}
 }
 
+TEST(an_auto_window_holds_two_of_the_readers_batches)
+{
+	assert_int_equal(auto_recv_cap_for_reader(MIB, 1), MIB);
+	assert_int_equal(auto_recv_cap_for_reader(MIB, MIB), 2 * MIB);
+	assert_int_equal(auto_recv_cap_for_reader(MIB, INT32_MAX), AUTO_MAX_CAP);
+}
+
 TEST(only_a_cap_above_half_the_ceiling_can_need_a_lift)
 {
 	assert_false(cap_exceeds_ceiling(SETTING_OFF, 0));
@@ -240,6 +247,7 @@ int main(void)
 		cmocka_unit_test(an_auto_window_sinks_gently_when_the_rate_falls),
 		cmocka_unit_test(a_queue_on_the_path_widens_the_window_but_a_slow_reader_does_not),
 		cmocka_unit_test(no_reading_takes_an_auto_window_out_of_bounds),
+		cmocka_unit_test(an_auto_window_holds_two_of_the_readers_batches),
 		cmocka_unit_test(only_a_cap_above_half_the_ceiling_can_need_a_lift),
 	};
 
