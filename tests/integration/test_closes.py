@@ -7,7 +7,7 @@ import pytest
 from rig import K, flow_id, reset, transfer, wait_until
 from rig.options import tcp_option
 
-pytestmark = pytest.mark.kernel
+kernel = pytest.mark.kernel
 REQUEST, REPLY = b"ping", b"pong!"
 
 
@@ -28,8 +28,11 @@ def short_connections(host, listener, count):
     return identities
 
 
-@pytest.mark.parametrize("inside, count", [(("client", "server"), 5000), (("client",), 200),
-                                           (("server",), 200)], ids=["both", "client", "server"])
+@pytest.mark.parametrize("inside, count", [
+    pytest.param(("client", "server"), 5000, id="both"),
+    pytest.param(("client",), 200, id="client", marks=kernel),
+    pytest.param(("server",), 200, id="server", marks=kernel),
+])
 def test_every_short_connection_closes_once(lab, target, outside, inside, count):
     host = lab.host()
     client, server = (host.within(target if role in inside else outside)
@@ -50,6 +53,7 @@ def test_every_short_connection_closes_once(lab, target, outside, inside, count)
         assert (close["close_reason"], close["final"]) == ("fin", True), close
 
 
+@kernel
 def test_refused_and_abandoned_attempts_leave_nothing(lab, target):
     client, server = lab.veth()
     client = client.within(target)
@@ -69,6 +73,7 @@ def test_refused_and_abandoned_attempts_leave_nothing(lab, target):
     assert agent.flow(lab.connect(client, server).client)["role"] == "client"
 
 
+@kernel
 def test_a_reset_is_seen_at_both_ends_with_the_last_counters(lab, target):
     client, server = (host.within(target) for host in lab.veth())
     agent = lab.agent("run", target)
@@ -83,6 +88,7 @@ def test_a_reset_is_seen_at_both_ends_with_the_last_counters(lab, target):
     assert closes[1]["received_bytes"] == 100 * K
 
 
+@kernel
 def test_a_peer_that_vanishes_is_a_timeout(lab, target):
     client, server = lab.veth()
     agent = lab.agent("run", target)
@@ -97,6 +103,7 @@ def test_a_peer_that_vanishes_is_a_timeout(lab, target):
         connection.client.recv(1)
 
 
+@kernel
 def test_a_half_closed_flow_is_open_and_gets_no_close_at_exit(lab, target):
     client, server = (host.within(target) for host in lab.veth())
     agent = lab.agent("run", target)
