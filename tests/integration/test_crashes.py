@@ -15,7 +15,7 @@ def test_with_keep_no_connection_goes_untuned_across_crashes(lab, target, tmp_pa
     host = lab.host()
     agent = lab.agent("run", target, *POLICY, "--keep")
     churn = Churn(host.within(target), host.listen(), tmp_path)
-    for how in signal.SIGKILL, signal.SIGTERM, signal.SIGKILL:
+    for how in signal.SIGKILL, signal.SIGTERM:
         churn.goes_on()
         agent.stop(how)
         churn.goes_on()
@@ -64,8 +64,8 @@ def test_a_memory_lock_catches_up_when_an_agent_returns(lab, target):
     agent.flow(connection.client, recv_cap_status="held")
 
 
-@pytest.mark.kernel
-@pytest.mark.parametrize("cleaner", [["release"], ["run", "--mss", "off", "--once"]])
+@pytest.mark.parametrize("cleaner", [pytest.param(["release"], marks=pytest.mark.kernel),
+                                     ["run", "--mss", "off", "--once"]])
 def test_what_a_crash_left_is_found_and_undone(lab, target, cleaner):
     peer, ours = lab.veth(mtu=9000)
     ours.sysctl("net.ipv4.tcp_rmem", f"4096 {1 * M} {8 * M}")

@@ -10,17 +10,18 @@ POLICY = ["--mss", "8192", "--send-cap", CAP, "--recv-cap", CAP]
 
 @pytest.mark.kernel
 def test_no_socket_changes(lab, target):
-    peer, ours = lab.delayed(rtt_ms=40, mtu=9000)
+    peer, ours = lab.delayed(rtt_ms=100, mtu=9000)
+    for host in peer, ours:
+        host.sysctl("net.ipv4.tcp_wmem", f"4096 16384 {512 * K}")
     older = lab.connect(peer, ours.within(target))
     agent = lab.agent("run", target, *POLICY, "--dry-run")
     newer = lab.connect(peer, ours, listener=older.listener)
     outgoing = lab.connect(ours.within(target), peer)
-    for end, far_end in (older.server, older.client), (outgoing.client, outgoing.server):
-        sender, _ = lab.sender(end), lab.reader(far_end)
-        wait_for_flight_above(end, 2 * CAP)
+    for source, sink in [(older.server, older.client), (outgoing.client, outgoing.server),
+                         (newer.client, newer.server)]:
+        sender, _ = lab.sender(source), lab.reader(sink)
+        wait_for_flight_above(source, 2 * CAP)
         sender.stop()
-    lab.sender(newer.client), lab.reader(newer.server)
-    wait_for_flight_above(newer.client, 2 * CAP)
     for end in older.server, newer.server, outgoing.client:
         agent.flow(end, rule="default", mss_status="dry-run", send_cap_status="dry-run",
                    recv_cap_status="dry-run")
@@ -32,7 +33,7 @@ def test_would_limit_marks_the_flows_that_the_real_run_slows(lab, target):
     sources, expected = {}, {}
     for verdict, sends, receives, rate in [("send", True, False, None), ("recv", False, True, None),
                                            ("both", True, True, None), (None, True, True, 200 * K)]:
-        ours, peer = lab.delayed(rtt_ms=60, mbit=50)
+        ours, peer = lab.delayed(rtt_ms=60, mbit=50, mtu=4000)
         connection = lab.connect(ours.within(target), peer)
         identity = flow_id(connection.client)
         expected[identity], sources[identity] = verdict, []

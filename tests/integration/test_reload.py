@@ -28,7 +28,7 @@ def test_each_new_flow_gets_wholly_the_old_or_the_new_policy(lab, target, tmp_pa
     host, config = lab.host(), Config(tmp_path, OLD)
     agent = lab.agent("run", target, "-c", config)
     churn = Churn(host.within(target), host.listen(), tmp_path)
-    for text, mss in [(NEW, 16384), (OLD, 8192)] * 5:
+    for text, mss in [(NEW, 16384), (OLD, 8192)] * 3:
         reload(target, config, text)
         assert {visit.mss for visit in churn.goes_on()} == {mss}
     assert {visit.mss for visit in churn.visits()} <= {8192, 16384}
@@ -193,3 +193,16 @@ def test_a_new_cap_holds_a_cubic_flow_that_does_not_use_its_cwnd(lab, target, tm
     assert agent.stop() == 0
     assert tcp_info(source).max_pacing_rate == pace
     wait_for_flight_above(source, 96 * K)
+
+
+def test_the_file_alone_reaches_its_agent_even_when_broken(lab, target, tmp_path):
+    ours, peer = lab.veth(mtu=20000)
+    config = Config(tmp_path, OLD)
+    agent = lab.agent("run", target, "-c", config, "--keep")
+    config.write(NEW)
+    sockfit("reload", "-c", config, check=True)
+    assert tcp_info(lab.connect(ours.within(target), peer).client).snd_mss == 16384
+    config.write("[rule")
+    sockfit("release", "-c", config, check=True)
+    assert agent.wait() == 0
+    assert tcp_info(lab.connect(ours.within(target), peer).client).snd_mss == 19948

@@ -3,8 +3,10 @@ import fcntl
 import json
 import re
 import shutil
+import signal
 import socket
 import struct
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -173,3 +175,26 @@ def test_status_says_when_the_cgroup_has_gone(lab, target):
     assert "does not exist" not in str(status_of(target))
     target.remove()
     assert "  cgroup: does not exist now" in status_of(target)
+
+
+def test_release_all_ends_what_has_no_agent_and_spares_the_rest(lab):
+    """With a /run/sockfit of its own, so that it reaches no other test's targets."""
+    ours, peer = lab.veth(mtu=9000)
+    script = "mkdir -p /run/sockfit; mount -t tmpfs none /run/sockfit; echo; exec sleep 100"
+    room = ours.spawn("unshare", "--mount", "sh", "-ec", script, stdout=subprocess.PIPE)
+    room.stdout.readline()
+    inside = ["nsenter", f"--mount=/proc/{room.pid}/ns/mnt"]
+    lab.cleanup.callback(sockfit, "release", "--all", prefix=inside)
+    listeners = {}
+    for fate in "kept", "crashed", "running":
+        cgroup = lab.cgroup(fate)
+        listeners[fate] = ours.within(cgroup).listen()
+        agent = lab.agent("run", cgroup, "--mss", "8192", *["--keep"] * (fate == "kept"),
+                          prefix=inside)
+        if fate != "running":
+            agent.stop(signal.SIGKILL)
+    sockfit("release", "--all", prefix=inside, check=True)
+    assert {fate: tcp_info(lab.connect(peer, ours, listener=listener).server).snd_mss
+            for fate, listener in listeners.items()} == {"kept": 8948, "crashed": 8948,
+                                                         "running": 8192}
+    assert len(attached(lab.parent)) == 1
