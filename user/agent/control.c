@@ -74,7 +74,8 @@ int control_open(struct event_base *base, const char *target, control_handler *h
 	const struct sockaddr_un address = address_of(target);
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	(void)unlink(address.sun_path);
+	if (fd >= 0)
+		(void)unlink(address.sun_path);
 	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) ||
 	    chmod(address.sun_path, 0600) || listen(fd, BACKLOG))
 		return error_set(error, -errno, "cannot listen on %s: %m; /run must be writable",

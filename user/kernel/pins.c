@@ -48,7 +48,7 @@ int pins_prepare(const char *name, const char *spare_mount, char directory[PATH_
 	(void)snprintf(directory, PATH_MAX, "%s/%s", root, name);
 	if (!make_directory(root))
 		return error_set(error, -errno, "cannot make %s: %m; it must be writable", root);
-	if (!is_bpffs(root) &&
+	if (root == spare_mount && !is_bpffs(root) &&
 	    mount("sockfit", root, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=0700"))
 		return error_set(
 			error, -errno,

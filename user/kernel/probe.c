@@ -30,6 +30,10 @@ int probe_btf(struct error *error)
 
 	if (file && fgetc(file) != EOF)
 		return 0;
+	if (file ? ferror(file) : errno != ENOENT)
+		return error_set(error, -EIO,
+				 "cannot read " KERNEL_BTF
+				 ": %m; check this process's privileges and limits");
 	return error_set(error, -ENOTSUP,
 			 "the kernel offers no BTF at " KERNEL_BTF
 			 "; mount sysfs, or boot a kernel "

@@ -54,6 +54,11 @@ static int explain_refusal(int code, struct error *error)
 {
 	const char *remedy = "--verbose shows the kernel's reasons";
 
+	/* libbpf's code for any failure to read the kernel's types. */
+	if (code == -ESRCH)
+		return error_set(error, -EIO,
+				 "cannot load the BPF programs: libbpf could not read the kernel's "
+				 "BTF; --verbose shows why");
 	if (code == -EPERM)
 		remedy = "run as root, outside any sandbox or kernel lockdown that forbids BPF";
 	else if (code == -ENOMEM || code == -EMFILE)
@@ -98,6 +103,9 @@ int programs_load(struct programs *programs, const struct target *target, bool t
 	result = result ?: sockfit_bpf__load(skeleton) ?: sockfit_bpf__attach(skeleton);
 	if (result)
 		return explain_refusal(result, error);
+	/* libbpf carries on with no mapping if it could not make the array that it probes with. */
+	if (!skeleton->bss)
+		return explain_refusal(-ENOMEM, error);
 	expose(programs);
 	/* Loading parsed megabytes of kernel types. */
 	malloc_trim(0);
