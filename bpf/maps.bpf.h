@@ -6,8 +6,6 @@
 
 #include "policy.h"
 
-#define CACHED_CGROUPS 2048
-
 __weak const volatile struct scope scope = { 0 };
 __weak struct host_state host = { 0 };
 
@@ -29,11 +27,6 @@ struct {
 	__type(key, __u64);
 	__type(value, struct cgroup_entry);
 } cgroups __weak SEC(".maps");
-
-struct cgroup_rules_key {
-	__u64 cgroup_id;
-	__u64 generation;
-};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);

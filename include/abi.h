@@ -7,6 +7,7 @@
 #define COMM_SIZE 16
 #define CC_NAME_SIZE 16
 #define CGROUP_PATH_SIZE 1024
+#define CACHED_CGROUPS 2048
 #define SAMPLE_BATCH 256
 #define EVENT_RING_SIZE (2 << 20)
 
@@ -223,6 +224,11 @@ struct cgroup_entry {
 	__u32 length;
 	__u32 reserved; /* always 0 */
 	char path[CGROUP_PATH_SIZE];
+};
+
+struct cgroup_rules_key {
+	__u64 cgroup_id;
+	__u64 generation;
 };
 
 enum counter {

@@ -42,7 +42,7 @@ int agent_new(const struct agent_plan *plan, struct agent **created, struct erro
 	agent->tenure = (struct tenure)TENURE_INIT;
 	agent->child = (struct child)CHILD_INIT;
 	agent->attachment.link_fd = -1;
-	agent->signal_fd = -1;
+	agent->signal_fd = agent->cgroup_watch_fd = -1;
 	agent->round.tracker = &agent->tracker;
 	agent->tracker.tunes = plan->policy && !plan->dry_run;
 	agent->tracker.usual.dry_run = plan->dry_run;

@@ -141,6 +141,7 @@ void events_handle(void *context, const struct identity_event *event)
 {
 	struct tracker *tracker = context;
 
+	tracker->events++;
 	switch (event->type) {
 	case EVENT_CONNECT:
 	case EVENT_LISTEN:

@@ -1,5 +1,6 @@
 /* The one thread that owns the agent's state: signals, timers and the ring. */
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/signalfd.h>
 
 #include <event2/event.h>
@@ -15,6 +16,8 @@
 #include "sizing.h"
 
 #define TICK_NS (100 * NS_PER_MS)
+/* A little more than the default interval, so that each round stands in for a tick. */
+#define IDLE_TICK_NS (1100 * NS_PER_MS)
 #define ONCE_DELAY_NS (200 * NS_PER_MS)
 #define CONGESTION_POLL_NS (NS_PER_MS / 2)
 /* A command's sockets close after it: the last FINs are still on their way. */
@@ -75,8 +78,79 @@ void loop_check_observers(struct agent *agent)
 		agent_stop(agent);
 }
 
+static void stop_if_lingered(struct agent *agent)
+{
+	if (agent->linger_until_ns &&
+	    (!agent->tracker.flows.count || monotonic_ns() >= agent->linger_until_ns))
+		agent_stop(agent);
+}
+
+static void pet_watchdog(struct agent *agent)
+{
+	if (!agent->watchdog_ns || monotonic_ns() < agent->next_watchdog_ns)
+		return;
+	agent->next_watchdog_ns = monotonic_ns() + agent->watchdog_ns;
+	notify_send("WATCHDOG=1");
+}
+
+/* With few flows, ten wake-ups a second would cost more than the samples do. */
+static bool may_doze(const struct agent *agent)
+{
+	return agent->health.attached && !agent->linger_until_ns &&
+	       (!agent->watchdog_ns || agent->watchdog_ns > 2 * IDLE_TICK_NS) &&
+	       upkeep_is_idle(&agent->upkeep);
+}
+
+static void schedule_tick(struct agent *agent)
+{
+	agent->dozing = may_doze(agent);
+	if (!schedule(agent, ON_TICK, agent->dozing ? IDLE_TICK_NS : TICK_NS))
+		return;
+	agent->failure = log_error(-ENOMEM, "the event loop failed: out of memory");
+	agent_stop(agent);
+}
+
+void loop_rouse(struct agent *agent)
+{
+	if (agent->dozing && !may_doze(agent))
+		schedule_tick(agent);
+}
+
+static void tick(struct agent *agent)
+{
+	agent->ticked_ns = monotonic_ns();
+	if (!agent->has_policy)
+		neighbours_refresh(&agent->tracker.book, &agent->neighbours_stamp);
+	ring_drain(agent->tracker.ring);
+	steer_attachment(agent);
+	upkeep_tick(&agent->upkeep, !agent->round.under_way);
+	TELL_OBSERVERS(&agent->tracker, tick);
+	loop_check_observers(agent);
+	stop_if_lingered(agent);
+	pet_watchdog(agent);
+	schedule_tick(agent);
+}
+
+CALLBACK(on_tick)
+{
+	tick(context);
+}
+
+CALLBACK(on_cgroup_change)
+{
+	struct agent *agent = context;
+	char changes[4096];
+
+	while (read(agent->cgroup_watch_fd, changes, sizeof(changes)) > 0)
+		;
+	steer_attachment(agent);
+	loop_rouse(agent);
+}
+
 static void begin_round(struct agent *agent)
 {
+	if (agent->dozing && monotonic_ns() - agent->ticked_ns >= TICK_NS)
+		tick(agent);
 	agent->round_is_due = false;
 	agent->round_was_congested = false;
 	agent->ring_losses = programs_counter(&agent->programs, COUNTER_LOST_CLOSES);
@@ -99,6 +173,7 @@ CALLBACK(on_slice)
 	}
 	health = loop_health(agent);
 	TELL_OBSERVERS(&agent->tracker, round_ended, &health);
+	loop_rouse(agent);
 	spaces_prune(&agent->tracker);
 	if (agent->stop_after_round)
 		agent_stop(agent);
@@ -157,36 +232,7 @@ CALLBACK(on_ring)
 		event_active(agent->events[ON_RING], EV_READ, 0);
 	errands_run(&agent->tracker);
 	TELL_OBSERVERS(&agent->tracker, tick);
-}
-
-static void stop_if_lingered(struct agent *agent)
-{
-	if (agent->linger_until_ns &&
-	    (!agent->tracker.flows.count || monotonic_ns() >= agent->linger_until_ns))
-		agent_stop(agent);
-}
-
-static void pet_watchdog(struct agent *agent)
-{
-	if (!agent->watchdog_ns || monotonic_ns() < agent->next_watchdog_ns)
-		return;
-	agent->next_watchdog_ns = monotonic_ns() + agent->watchdog_ns;
-	notify_send("WATCHDOG=1");
-}
-
-CALLBACK(on_tick)
-{
-	struct agent *agent = context;
-
-	if (!agent->has_policy)
-		neighbours_refresh(&agent->tracker.book, &agent->neighbours_stamp);
-	ring_drain(agent->tracker.ring);
-	steer_attachment(agent);
-	upkeep_tick(&agent->upkeep, !agent->round.under_way);
-	TELL_OBSERVERS(&agent->tracker, tick);
-	loop_check_observers(agent);
-	stop_if_lingered(agent);
-	pet_watchdog(agent);
+	loop_rouse(agent);
 }
 
 static void handle_signal(struct agent *agent, const struct signalfd_siginfo *signal)
@@ -199,6 +245,7 @@ static void handle_signal(struct agent *agent, const struct signalfd_siginfo *si
 			agent->linger_until_ns = monotonic_ns() + LINGER_NS;
 		ring_drain(agent->tracker.ring);
 		stop_if_lingered(agent);
+		loop_rouse(agent);
 		return;
 	}
 	if (number == SIGHUP) {
@@ -281,14 +328,19 @@ int loop_arm(struct agent *agent, struct error *error)
 	 */
 	events[ON_RING] = event_new(base, agent->programs.events_fd, EV_READ | EV_PERSIST | EV_ET,
 				    on_ring, agent);
-	events[ON_TICK] = event_new(base, -1, EV_PERSIST, on_tick, agent);
+	/* Without inotify, a removed anchor is noticed at the next tick. */
+	agent->cgroup_watch_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	events[ON_CGROUP_CHANGE] = event_new(base, agent->cgroup_watch_fd, EV_READ | EV_PERSIST,
+					     on_cgroup_change, agent);
+	events[ON_TICK] = evtimer_new(base, on_tick, agent);
 	events[ON_INTERVAL] = evtimer_new(base, on_interval, agent);
 	events[ON_SLICE] = evtimer_new(base, on_slice, agent);
 	events[ON_DURATION] = evtimer_new(base, on_duration, agent);
 	for (size_t i = 0; i < LOOP_EVENT_COUNT; i++)
 		if (!events[i])
 			return cannot_wait(error);
-	if (event_add(events[ON_SIGNAL], NULL) || event_add(events[ON_RING], NULL))
+	if (event_add(events[ON_SIGNAL], NULL) || event_add(events[ON_RING], NULL) ||
+	    (agent->cgroup_watch_fd >= 0 && event_add(events[ON_CGROUP_CHANGE], NULL)))
 		return cannot_wait(error);
 	return 0;
 }
@@ -298,6 +350,7 @@ void loop_run(struct agent *agent)
 	const struct agent_plan *plan = &agent->plan;
 	uint64_t first_ns = plan->once ? ONCE_DELAY_NS : plan->interval_ns;
 
+	attachment_watch(&agent->attachment, agent->cgroup_watch_fd);
 	agent->watchdog_ns = notify_watchdog_ns();
 	agent->next_round_ns = monotonic_ns() + first_ns;
 	/* The extra millisecond lets a round that falls due with the end begin first. */
@@ -315,4 +368,5 @@ void loop_free(struct agent *agent)
 	if (agent->base)
 		event_base_free(agent->base);
 	close_fd(&agent->signal_fd);
+	close_fd(&agent->cgroup_watch_fd);
 }

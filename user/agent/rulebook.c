@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "kernel/caches.h"
 #include "kernel/target_tree.h"
 
 #define PRUNE_BATCH 1024
@@ -92,7 +93,7 @@ static struct name *path_of(const struct rulebook *book, uint64_t id)
 	struct cgroup_entry entry;
 	struct path_search search = { id, strlen(book->target->mount), &entry };
 
-	if (programs_cgroup(book->programs, id, &entry)) {
+	if (caches_find_cgroup(book->programs, id, &entry)) {
 		(void)snprintf(entry.path, CGROUP_PATH_SIZE, "%.900s/(removed %" PRIu64 ")",
 			       book->target->path, id);
 		(void)target_walk(book->target->directory, compare_id, &search);

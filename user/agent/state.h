@@ -11,6 +11,7 @@
 enum loop_event {
 	ON_SIGNAL,
 	ON_RING,
+	ON_CGROUP_CHANGE,
 	ON_TICK,
 	ON_INTERVAL,
 	ON_SLICE,
@@ -35,10 +36,12 @@ struct agent {
 	struct event *events[LOOP_EVENT_COUNT];
 	sigset_t original_mask;
 	int signal_fd;
+	int cgroup_watch_fd; /* -1 if inotify was refused */
 
 	struct health health; /* without the observers' losses */
 	uint64_t ring_losses; /* of closes, when the round began */
 	uint64_t next_round_ns;
+	uint64_t ticked_ns;
 	uint64_t neighbours_stamp;
 	uint64_t watchdog_ns;
 	uint64_t next_watchdog_ns;
@@ -47,6 +50,7 @@ struct agent {
 	int failure;
 	bool has_policy; /* of its own, to enforce or to try out */
 	bool changed_sockets;
+	bool dozing; /* the next tick is far off */
 	bool round_was_congested;
 	bool round_is_due;
 	bool stop_after_round;
@@ -57,6 +61,8 @@ struct agent {
 int loop_prepare(struct agent *agent, struct error *error);
 int loop_arm(struct agent *agent, struct error *error);
 void loop_run(struct agent *agent);
+/* Call after anything that may have left work for the next tick. */
+void loop_rouse(struct agent *agent);
 void loop_free(struct agent *agent);
 /* Brings `health` up to date, and returns it with the observers' losses. */
 struct health loop_health(struct agent *agent);

@@ -57,6 +57,7 @@ int steer_reload(struct agent *agent, struct error *error)
 	result = result ?: enact(agent, policy, error);
 	if (result)
 		return log_error(result, "%s (the old policy stays in force)", error->text);
+	loop_rouse(agent);
 	log_info("reloaded %s", agent->config_file);
 	policy_announce(policy);
 	activation_warn(&agent->plan.target, policy);
@@ -97,6 +98,7 @@ static void attach_again(struct agent *agent)
 		return;
 	}
 	agent->health.reattaches++;
+	attachment_watch(&agent->attachment, agent->cgroup_watch_fd);
 	log_warning("attached again to %s; connections made in the gap keep their MSS, and those "
 		    "that also closed in it were missed",
 		    agent->attachment.anchor);

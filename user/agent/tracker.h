@@ -96,6 +96,7 @@ struct tracker {
 	bool has_unhooked_flows;
 	bool lacks_owners;
 	bool warned_of_borrowing;
+	uint64_t events;
 	uint64_t recovered_closes; /* lost by the ring, and noticed by a lookup */
 	uint64_t dropped_closes;
 	uint64_t apply_errors;

@@ -9,11 +9,13 @@
 #include "agent/sweep.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/caches.h"
 #include "kernel/tcp_memory.h"
 #include "sizing.h"
 
 #define HEARTBEAT_NS (2 * NS_PER_S)
-#define SLOW_PERIOD_NS NS_PER_S
+#define SLOW_PERIOD_NS (900 * NS_PER_MS)
+#define PRUNE_PERIOD_NS (5 * NS_PER_S)
 #define SWEEP_SLICE_NS (50 * NS_PER_MS)
 
 /* Each kind of work rests this many times as long as it took. */
@@ -148,6 +150,18 @@ static void take_census(struct upkeep *upkeep)
 	duty_done(&upkeep->censuses, began_ns);
 }
 
+static void prune_caches(struct upkeep *upkeep)
+{
+	uint64_t began_ns = monotonic_ns();
+
+	if (began_ns < upkeep->next_prune_ns)
+		return;
+	/* A waiting event may need the name of a cgroup that has gone. */
+	ring_drain(upkeep->tracker->ring);
+	caches_prune(upkeep->tracker->programs, upkeep->target->mount);
+	upkeep->next_prune_ns = began_ns + PRUNE_PERIOD_NS;
+}
+
 static void slow_tick(struct upkeep *upkeep)
 {
 	struct tracker *tracker = upkeep->tracker;
@@ -163,6 +177,7 @@ static void slow_tick(struct upkeep *upkeep)
 		(void)holders_scan(tracker);
 	}
 	rulebook_prune(&tracker->book);
+	prune_caches(upkeep);
 }
 
 void upkeep_tick(struct upkeep *upkeep, bool between_rounds)
@@ -171,6 +186,8 @@ void upkeep_tick(struct upkeep *upkeep, bool between_rounds)
 	uint64_t began_ns = monotonic_ns();
 	bool polls = tracker->has_unhooked_flows && duty_allows(&upkeep->polls, POLL_REST_FACTOR);
 
+	upkeep->events_before_tick = upkeep->events_at_tick;
+	upkeep->events_at_tick = tracker->events;
 	publish_host_state(upkeep);
 	if (polls)
 		poll_unhooked(upkeep);
@@ -185,4 +202,16 @@ void upkeep_tick(struct upkeep *upkeep, bool between_rounds)
 	}
 	if (between_rounds)
 		spaces_prune(tracker);
+}
+
+bool upkeep_is_idle(const struct upkeep *upkeep)
+{
+	const struct tracker *tracker = upkeep->tracker;
+	const struct space *space;
+
+	TAILQ_FOREACH(space, &tracker->spaces, link)
+		if (space->wants_sweep)
+			return false;
+	return !tracker->errands.count && !tracker->has_unhooked_flows &&
+	       tracker->events == upkeep->events_before_tick;
 }

@@ -1,7 +1,9 @@
 #include "kernel/attachment.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 
 #include <bpf/bpf.h>
@@ -72,6 +74,14 @@ bool attachment_is_live(const struct attachment *attachment)
 	return attachment->link_fd >= 0 &&
 	       cgroup_id_at(attachment->anchor) == attachment->anchor_id &&
 	       link_cgroup_id(attachment->link_fd) == attachment->anchor_id;
+}
+
+void attachment_watch(const struct attachment *attachment, int inotify_fd)
+{
+	char parent[sizeof(attachment->anchor) + sizeof("/..")];
+
+	(void)snprintf(parent, sizeof(parent), "%s/..", attachment->anchor);
+	(void)inotify_add_watch(inotify_fd, parent, IN_CREATE | IN_DELETE);
 }
 
 void attachment_close(struct attachment *attachment)

@@ -19,6 +19,8 @@ int attachment_attach(struct attachment *attachment, int program_fd, struct erro
 bool attachment_take_over(struct attachment *attachment, int link_fd, int program_fd);
 /* The kernel says nothing when the anchor is removed; the program just stops being run. */
 bool attachment_is_live(const struct attachment *attachment);
+/* Makes an inotify descriptor readable when the anchor may have been removed or made again. */
+void attachment_watch(const struct attachment *attachment, int inotify_fd);
 /* Lets go of the link, which lives on if it is pinned. */
 void attachment_close(struct attachment *attachment);
 /* 0 once the cgroup has gone. */

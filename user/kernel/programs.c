@@ -80,6 +80,7 @@ static void expose(struct programs *programs)
 	programs->events_fd = bpf_map__fd(skeleton->maps.events);
 	programs->counters_fd = bpf_map__fd(skeleton->maps.counters);
 	programs->cgroups_fd = bpf_map__fd(skeleton->maps.cgroups);
+	programs->cgroup_rules_fd = bpf_map__fd(skeleton->maps.cgroup_rules);
 	programs->policy_fd = bpf_map__fd(skeleton->maps.live_policy);
 	programs->tunings_fd = bpf_map__fd(skeleton->maps.tunings);
 }
@@ -152,11 +153,6 @@ uint64_t programs_counter(const struct programs *programs, enum counter counter)
 	for (int i = 0; i < cpus; i++)
 		sum += values[i];
 	return sum;
-}
-
-int programs_cgroup(const struct programs *programs, uint64_t id, struct cgroup_entry *entry)
-{
-	return bpf_map_lookup_elem(programs->cgroups_fd, &id, entry) || !entry->ready ? -ENOENT : 0;
 }
 
 void programs_sample(const struct programs *programs, size_t count, uint32_t device)

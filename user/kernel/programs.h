@@ -19,6 +19,7 @@ struct programs {
 	int events_fd;
 	int counters_fd;
 	int cgroups_fd;
+	int cgroup_rules_fd;
 	int policy_fd;
 	int tunings_fd;
 };
@@ -32,8 +33,6 @@ void programs_unload(struct programs *programs);
 int programs_set_policy(const struct programs *programs, const union policy_cell *cells,
 			size_t count, struct error *error);
 uint64_t programs_counter(const struct programs *programs, enum counter counter);
-/* Fails with -ENOENT for a cgroup that the programs have not met lately. */
-int programs_cgroup(const struct programs *programs, uint64_t id, struct cgroup_entry *entry);
 
 /*
  * Fills the first `count` slots from the calling thread's network namespace. Their flows must all
