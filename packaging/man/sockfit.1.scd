@@ -84,7 +84,8 @@ systemd unit (*nginx* or *nginx.service*), or with *--pid*, *--container* or
 *--pod*. There is no default.
 
 A socket belongs to the cgroup that created it. The listener of a
-socket-activated service was created by systemd, and so is outside the service.
+socket-activated service belongs to its *.socket* unit, and so do the connections
+that it accepts. Take the slice as the target, and name both units in a rule.
 
 # POLICY
 
