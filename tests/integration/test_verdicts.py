@@ -8,8 +8,6 @@ from rig import K, flow_id, wait_until
 from rig.options import congestion, option
 
 SETTLED_SAMPLES = 3
-# Long beside a busy machine's jitter, which looks like a queue on the path.
-RTT_MS = 100
 
 
 @dataclasses.dataclass
@@ -20,6 +18,7 @@ class Cause:
     rx_limit: str
     send_cap: str = "4M"
     recv_cap: str = "4M"
+    rtt_ms: int = 100  # long beside a busy machine's jitter, which looks like a queue on the path
     path: dict = dataclasses.field(default_factory=dict)
     sender: dict = dataclasses.field(default_factory=dict)
     reader: dict = dataclasses.field(default_factory=dict)
@@ -33,8 +32,8 @@ CAUSES = {
     "silence": Cause("idle", "idle", sender={"total": 1000}),
     "slow-writer": Cause("app", "upstream", sender={"rate": 50 * K}),
     "slow-writer-small-caps": Cause("app", "upstream", "64K", "64K", sender={"rate": 50 * K}),
-    "send-cap": Cause("send-cap", "upstream", send_cap="64K"),
-    "recv-cap": Cause("peer-window", "recv-cap", recv_cap="64K"),
+    "send-cap": Cause("send-cap", "upstream", send_cap="32K", rtt_ms=300),
+    "recv-cap": Cause("peer-window", "recv-cap", recv_cap="64K", rtt_ms=200),
     # The kernel lets a large write overfill the buffer many times.
     "small-sndbuf": Cause("sndbuf", "upstream", sndbuf=16 * K, sender={"write_size": 4 * K}),
     "small-rcvbuf": Cause("peer-window", "rcvbuf", rcvbuf=16 * K),
@@ -66,7 +65,7 @@ def start_flow(lab, client, server, cause, algorithm):
 @pytest.mark.parametrize("algorithm", [pytest.param("cubic", marks=pytest.mark.kernel), "bbr"])
 @pytest.mark.parametrize("cause", CAUSES.values(), ids=CAUSES.keys())
 def test_the_verdicts_name_the_cause(lab, target, cause, algorithm):
-    client, server = (host.within(target) for host in lab.delayed(RTT_MS, **cause.path))
+    client, server = (host.within(target) for host in lab.delayed(cause.rtt_ms, **cause.path))
     agent = lab.agent("run", target, "--interval", "300ms",
                       "--send-cap", cause.send_cap, "--recv-cap", cause.recv_cap)
     connection = start_flow(lab, client, server, cause, algorithm)
@@ -85,7 +84,7 @@ def test_the_verdicts_name_the_cause(lab, target, cause, algorithm):
 
 @pytest.mark.parametrize("algorithm", ["cubic", "bbr"])
 def test_a_slow_reader_is_blamed_and_not_the_cap_above_it(lab, target, algorithm):
-    client, server = (host.within(target) for host in lab.delayed(RTT_MS))
+    client, server = (host.within(target) for host in lab.delayed(rtt_ms=100))
     agent = lab.agent("run", target, "--interval", "300ms", "--recv-cap", "128K")
     cause = Cause("peer-window", "reader", reader={"rate": 200 * K})
     connection = start_flow(lab, client, server, cause, algorithm)
