@@ -129,7 +129,7 @@ def test_memory_pressure_stops_lifts_and_then_takes_them_back(lab, target):
     path = LongPath(lab, "send")
     # The kernel holds 6 MiB here, which puts TCP over the threshold below.
     ballast = lab.connect(*[lab.host()] * 2, prepare=lambda sock: sock.setsockopt(
-        socket.SOL_SOCKET, SO_SNDBUFFORCE, 4 * M))
+        socket.SOL_SOCKET, SO_SNDBUFFORCE, 8 * M))
     lab.sender(ballast.client, total=6 * M).wait()
     tcp_mem = Path("/proc/sys/net/ipv4/tcp_mem")
     normal = tcp_mem.read_text()
