@@ -12,10 +12,12 @@ BUILD = REPO / "build"
 CAP = 64 * K
 # Without the jobserver and the variables of the make that started the tests.
 PLAIN = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+WITHOUT_BTF = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs none /sys/kernel/btf; "$@"', "sh"]
 
 
-def make(directory, *arguments):
-    return run("make", "-C", directory, f"-j{os.cpu_count()}", *arguments, env=PLAIN, timeout=600)
+def make(directory, *arguments, prefix=()):
+    return run(*prefix, "make", "-C", directory, f"-j{os.cpu_count()}", *arguments, env=PLAIN,
+               timeout=600)
 
 
 def files(root):
@@ -80,11 +82,11 @@ def test_the_static_program_tunes(assert_tunes, tmp_path):
     assert_tunes(program)
 
 
-def test_a_clone_builds_with_clang_and_tunes_once_installed(assert_tunes, tmp_path):
+def test_a_clone_builds_with_clang_and_no_btf_and_tunes_once_installed(assert_tunes, tmp_path):
     if not (REPO / ".git").exists():
         pytest.skip("this tree is not a git checkout")
     run("git", "clone", "--quiet", REPO.as_uri(), tmp_path / "clone")
-    make(tmp_path / "clone", "install", "CC=clang", f"PREFIX={tmp_path}/prefix")
+    make(tmp_path / "clone", "install", "CC=clang", f"PREFIX={tmp_path}/prefix", prefix=WITHOUT_BTF)
     shutil.rmtree(tmp_path / "clone")
     assert_tunes(tmp_path / "prefix/bin/sockfit")
 

@@ -1,6 +1,7 @@
 """The guest's services, and a web client that tells whether its connection was tuned."""
 import contextlib
 import ctypes
+import functools
 import http.client
 import json
 import os
@@ -9,13 +10,21 @@ import socket
 import threading
 from pathlib import Path
 
-from rig import K, run, tcp_info, wait_until
+import rig
+from rig import K, tcp_info
+
+# Under emulation on a busy host, one restart can take over a minute.
+PATIENCE = 240
+run = functools.partial(rig.run, timeout=PATIENCE)
+wait_until = functools.partial(rig.wait_until, timeout=PATIENCE, step=0.2)
 
 CONFIG = Path("/etc/sockfit/sockfit.conf")
 PIDFD_GETFD = 438
+INITIAL_CWND = 10
 SITE = """
 server {
     listen 80;
+    keepalive_timeout 1h;
     root /var/www/html;
     location /cwnd { return 200 $tcpinfo_snd_cwnd; }
 }
@@ -64,7 +73,7 @@ class Visit:
     def __init__(self, client, address):
         with client.netns.entered():
             self.sock = socket.socket()
-        self.sock.settimeout(30)
+        self.sock.settimeout(PATIENCE)
         self._address = address
         self._http = http.client.HTTPConnection(address)
         self._http.sock = self.sock
@@ -89,7 +98,8 @@ class Visit:
         self.get("/small", bytes(256 * K))
         cwnd = int(self.get("/cwnd"))
         info = tcp_info(self.sock)
-        holds = {"mss": info.snd_mss == MSS, "send_cap": cwnd * MSS <= CAP,
+        # cwnd counts packets, so a short one lets it pass CAP / MSS. With no cap it only grows.
+        holds = {"mss": info.snd_mss == MSS, "send_cap": cwnd < INITIAL_CWND,
                  "recv_cap": info.snd_wnd <= CAP + MSS}
         return frozenset(name for name, held in holds.items() if held)
 
@@ -100,7 +110,7 @@ def visitors(visit):
     seen, stopping = [], threading.Event()
 
     def work():
-        while not stopping.wait(0.02):
+        while not stopping.wait(0.2):
             try:
                 with visit() as connection:
                     seen.append(connection.tuning())

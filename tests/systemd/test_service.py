@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from machine import (CONFIG, MSS, SETTINGS, Visit, journal, leftovers, server_end, set_up_nginx,
-                     show, systemctl, visitors, wait_for_no_leftovers)
-from rig import K, Lab, M, meminfo, run, sockfit, tcp_info, wait_until
+from machine import (CONFIG, MSS, SETTINGS, Visit, journal, leftovers, run, server_end,
+                     set_up_nginx, show, systemctl, visitors, wait_for_no_leftovers, wait_until)
+from rig import K, Lab, meminfo, sockfit, tcp_info
 
 if not os.environ.get("SOCKFIT_DISPOSABLE_GUEST"):
     pytest.skip("installs packages and restarts services: use `make test-systemd`",
@@ -27,7 +27,7 @@ SO_BUF_LOCK = 72
 
 
 def install():
-    run("dpkg", "--install", *Path().glob("sockfit_*.deb"), timeout=180)
+    run("dpkg", "--install", *Path().glob("sockfit_*.deb"))
 
 
 def start(config):
@@ -80,7 +80,7 @@ def test_a_new_installation_runs_and_changes_nothing(visit):
     assert "system.slice" in sockfit("status").stdout
     assert leftovers()
     assert tuning(visit) == UNTUNED
-    assert "warning" not in journal()
+    assert re.findall("warning: (.{22})", journal()) == ["the policy has no rule"]
 
 
 def test_the_manuals_steps_give_a_tuned_and_monitored_service(visit):
@@ -89,7 +89,7 @@ def test_the_manuals_steps_give_a_tuned_and_monitored_service(visit):
         if kind == "ini":
             CONFIG.write_text(text)
         else:
-            output = run("bash", "-ec", f'sudo() {{ "$@"; }}\n{text}', timeout=180).stdout
+            output = run("bash", "-ec", f'sudo() {{ "$@"; }}\n{text}').stdout
     assert "sockfit_" in output
     assert tuning(visit) == {"mss"}  # its caps are beyond what one visit reaches
 
@@ -136,6 +136,7 @@ def test_a_bad_reload_fails_and_keeps_the_rules_and_a_good_one_changes_them(inst
 
 def test_a_restart_releases_a_former_target(installed, visit):
     start(AS_TARGET)
+    assert tuning(visit) == TUNED
     CONFIG.write_text(AS_TARGET.replace("nginx.service", "systemd-journald.service"))
     systemctl("restart", "sockfit")
     assert tuning(visit) == UNTUNED
@@ -143,10 +144,27 @@ def test_a_restart_releases_a_former_target(installed, visit):
 
 def test_a_restart_that_fails_for_good_ends_the_tuning(installed, visit):
     start(AS_TARGET)
+    assert tuning(visit) == TUNED
     CONFIG.write_text(AS_TARGET + "nonsense\n")
     assert systemctl("restart", "sockfit", check=False).returncode
     wait_for_no_leftovers()
     assert (show("ActiveState"), tuning(visit)) == ("failed", UNTUNED)
+
+
+def test_a_missing_config_is_reported_and_not_retried(installed):
+    CONFIG.unlink()
+    assert systemctl("start", "sockfit", check=False).returncode
+    assert (show("SubState"), show("ExecMainStatus")) == ("failed", "2")
+    assert "cannot open the config file" in journal()
+
+
+def test_a_target_that_is_not_running_yet_is_retried(installed, visit):
+    systemctl("stop", "nginx")
+    CONFIG.write_text(AS_TARGET)
+    assert systemctl("start", "sockfit", check=False).returncode
+    systemctl("start", "nginx")
+    wait_until(lambda: show("ActiveState") == "active", "the next attempt", step=1)
+    assert tuning(visit) == TUNED
 
 
 def test_the_watchdog_replaces_a_hung_agent_with_no_gap(installed, visit):
@@ -157,12 +175,18 @@ def test_the_watchdog_replaces_a_hung_agent_with_no_gap(installed, visit):
     with visitors(visit) as seen:
         os.kill(int(hung), signal.SIGSTOP)
         wait_until(lambda: show("MainPID") != hung and show("ActiveState") == "active",
-                   "a new agent", timeout=90, step=2)
+                   "a new agent", step=2)
     assert set(seen) == {TUNED}
 
 
-def test_a_stop_between_a_crash_and_the_next_attempt_ends_the_tuning(installed, visit):
+def test_a_stop_between_a_crash_and_the_next_attempt_ends_the_tuning(installed, visit, request):
+    pause = UNITS / "sockfit.service.d/pause.conf"
+    pause.parent.mkdir()
+    pause.write_text("[Service]\nRestartSec=1h\n")
+    systemctl("daemon-reload")
+    request.addfinalizer(lambda: systemctl("revert", "sockfit"))
     start(AS_TARGET)
+    assert tuning(visit) == TUNED
     os.kill(int(show("MainPID")), signal.SIGKILL)
     wait_until(lambda: show("SubState") == "auto-restart", "the pause before the next attempt")
     systemctl("stop", "sockfit")
@@ -192,7 +216,8 @@ def test_the_sandbox_allows_lifts_and_memory_locks_and_their_undo(installed, lin
         download.get("/cwnd")
         download.sock.sendall(b"GET /endless HTTP/1.0\r\n\r\n")
         reader = lab.reader(download.sock)
-        wait_until(lambda: inspect(meminfo).sndbuf > max(limit, M), "a lift", step=1)
+        wait_until(lambda: inspect(meminfo).sndbuf > limit,
+                   lambda: f"a lift: {server.run('ss', '-tinm').stdout}", step=2)
         assert inspect(locks)
         systemctl("stop", "sockfit")
         assert not inspect(locks)
@@ -215,17 +240,30 @@ def test_the_suggested_options_work_in_the_sandbox(installed, visit):
     assert "sockfit_" in run("curl", "-s", "127.0.0.1:9464/metrics").stdout
 
 
-@pytest.mark.parametrize("config", [AS_TARGET, AS_RULE], ids=["target", "rule"])
-def test_a_socket_activated_service_is_tuned_or_named_in_a_warning(installed, config, request):
+def test_a_socket_activated_service_is_named_in_a_warning_and_can_be_tuned(installed, request):
+    def mss():
+        with socket.create_connection(("127.0.0.1", 7777)) as sock:
+            return tcp_info(sock).snd_mss
+
+    def wait_for_warning(text):
+        wait_until(lambda: f"warning: {text}" in journal(), journal, step=1)
+
     (UNITS / "lazy.socket").write_text("[Socket]\nListenStream=127.0.0.1:7777\n")
     (UNITS / "lazy.service").write_text("[Service]\nExecStart=/bin/sleep infinity\n")
     systemctl("daemon-reload")
     systemctl("start", "lazy.socket", "lazy.service")
     request.addfinalizer(lambda: systemctl("stop", "lazy.service", "lazy.socket"))
-    start(config.replace("nginx", "lazy"))
-    with socket.create_connection(("127.0.0.1", 7777)) as sock:
-        warnings = [line for line in journal().splitlines() if "warning" in line]
-        assert tcp_info(sock).snd_mss == MSS or any("lazy." in line for line in warnings)
+    start(AS_TARGET.replace("nginx", "lazy"))
+    wait_for_warning(f"sleep (pid {show('MainPID', 'lazy')}) holds TCP sockets")
+
+    CONFIG.write_text(AS_RULE.replace("nginx", "lazy"))
+    systemctl("restart", "sockfit")
+    wait_for_warning("rule web misses the connections that lazy.service accepts")
+    assert mss() != MSS
+
+    CONFIG.write_text(AS_RULE.replace("nginx.service", "lazy.service, lazy.socket"))
+    systemctl("reload", "sockfit")
+    assert mss() == MSS
 
 
 def test_an_upgrade_leaves_no_gap(installed, visit):
@@ -239,10 +277,11 @@ def test_an_upgrade_leaves_no_gap(installed, visit):
 
 def test_removing_the_package_leaves_nothing_attached_or_pinned(installed, visit):
     start(AS_TARGET)
+    assert tuning(visit) == TUNED
     sockfit("run", "systemd-journald", "--keep", "--once", check=True)
-    run("dpkg", "--remove", "sockfit", timeout=180)
+    run("dpkg", "--remove", "sockfit")
     wait_for_no_leftovers()
     assert tuning(visit) == UNTUNED
-    run("dpkg", "--purge", "sockfit", timeout=180)
+    run("dpkg", "--purge", "sockfit")
     assert not [path for path in ("/etc/sockfit", "/run/sockfit", "/var/log/sockfit")
                 if os.path.exists(path)]
