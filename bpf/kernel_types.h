@@ -222,6 +222,7 @@ struct tcp_sock {
 	__u64 bytes_received;
 	__u64 bytes_retrans;
 	__u64 tcp_mstamp;
+	__u8 scaling_ratio;
 	__u8 chrono_type;
 	__u8 is_cwnd_limited : 1;
 	__u32 chrono_start;

@@ -64,6 +64,12 @@ static __always_inline __u32 metered_cap(const struct tuner *tuner)
 	return auto_recv_cap_for_reader(state->auto_window, sock_of(tp)->sk_rcvlowat);
 }
 
+/* Linux measures this from 6.6 on. */
+static __always_inline __u32 payload_share(struct tcp_sock *tp)
+{
+	return bpf_core_field_exists(tp->scaling_ratio) ? tp->scaling_ratio : HALF_SHARE;
+}
+
 /* The size to lock the buffer at now, or 0 to leave it. */
 static __always_inline __u32 next_lock(const struct tuner *tuner, __u32 window)
 {
@@ -78,11 +84,12 @@ static __always_inline __u32 next_lock(const struct tuner *tuner, __u32 window)
 	if (!locked || !buffer_is_marked(size))
 		state->app_rcvbuf = locked ? size : 0;
 	if (size > limit) {
+		__u32 promised = at_least_zero((__s32)(tp->rcv_wup + tp->rcv_wnd - tp->rcv_nxt));
+
 		/* Shrinking below what is promised would drop data, so it goes in steps. */
 		next = max_of(limit,
 			      recv_buffer_in_use(sk->sk_backlog.rmem_alloc.counter,
-						 at_least_zero((__s32)(tp->rcv_wup + tp->rcv_wnd -
-								       tp->rcv_nxt))));
+						 recv_window_at_cost(promised, payload_share(tp))));
 		if (!locked)
 			return min_of(next, buffer_marked(size));
 		return next == limit || next < size - size / 16 ? next : 0;
@@ -180,6 +187,8 @@ static __always_inline void hold_receive(const struct tuner *tuner)
 	if (hold_buffer(tuner, window))
 		window = recv_brake(window, recv_buffer(window), sk->sk_backlog.rmem_alloc.counter,
 				    mss);
+	else if ((__u32)sk->sk_rcvbuf > recv_buffer(window))
+		window = max_of(recv_window_that_fits(window, payload_share(tp)), mss);
 	/* From BPF, a larger buffer does not widen the window by itself. */
 	if ((__u32)sk->sk_rcvbuf > size)
 		state->window_set = tp->window_clamp;

@@ -123,6 +123,26 @@ static inline __u32 recv_buffer_in_use(__u32 queued_memory, __u32 promised)
 	return buffer_marked(queued_memory + 3ULL * promised / 2);
 }
 
+/*
+ * `share` is how much of 256 bytes of buffer is payload. With some drivers and MTUs that is less
+ * than half, and then a window costs more than its size suggests.
+ */
+#define HALF_SHARE 128U
+
+/* The window that would cost as much with the overhead that recv_buffer_in_use() allows for. */
+static inline __u32 recv_window_at_cost(__u32 window, __u32 share)
+{
+	if (share >= HALF_SHARE)
+		return window;
+	return min_of(4ULL * HALF_SHARE * window / (3 * max_of(share, 1)), MAX_BUFFER);
+}
+
+/* How much of a window fits into recv_buffer() of it, with a little to spare. */
+static inline __u32 recv_window_that_fits(__u32 window, __u32 share)
+{
+	return share >= HALF_SHARE ? window : 15ULL * window * share / (16ULL * HALF_SHARE);
+}
+
 /* A window that keeps the queue within `buffer` while the agent is on its way to lock it. */
 static inline __u32 recv_brake(__u32 window, __u32 buffer, __u32 queued_memory, __u32 mss)
 {

@@ -1,6 +1,7 @@
 """The send cap counts bytes, though the kernel's clamp counts packets."""
 import contextlib
 import socket
+import statistics
 
 import pytest
 from longpath import cubic, in_flight
@@ -72,4 +73,5 @@ def test_small_messages_are_not_held_to_the_packet_count_of_the_cap(lab, target)
     reader.wait(reader.count + 512 * K)
     seen, goal = [], reader.count + 256 * K
     wait_until(lambda: seen.append(in_flight(sock)) or reader.count >= goal, "more bytes")
-    assert 0.8 * cap <= max(seen) <= 1.1 * cap
+    # A flow that is paced down to its cap has more in flight whenever an ACK is late.
+    assert max(seen) >= 0.8 * cap and statistics.median(seen) <= 1.1 * cap

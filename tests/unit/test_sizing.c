@@ -141,6 +141,21 @@ TEST(the_brake_leaves_a_segment_and_stays_within_the_room)
 	}
 }
 
+TEST(a_buffer_can_shrink_to_its_limit_whatever_packets_cost)
+{
+	for (uint32_t share = 1; share <= UINT8_MAX; share++) {
+		for (uint32_t window = 32 * KIB; window <= 64 * MIB; window += window / 3) {
+			uint32_t offered = recv_window_that_fits(window, share);
+			uint32_t needed =
+				recv_buffer_in_use(0, recv_window_at_cost(offered, share));
+
+			assert_true(needed <= recv_buffer(window));
+			if (share < HALF_SHARE)
+				assert_true(needed + 32 >= 256ULL * offered / share);
+		}
+	}
+}
+
 /* One metering period of a flow whose path carries `rate` bytes a microsecond. */
 static uint32_t next_window(uint32_t window, uint32_t rate, uint32_t min_rtt_us, uint32_t rtt_us)
 {
@@ -243,6 +258,7 @@ int main(void)
 		cmocka_unit_test(unsent_data_is_bounded_and_never_zero),
 		cmocka_unit_test(a_marked_size_is_close_and_survives_the_kernels_doubling),
 		cmocka_unit_test(the_brake_leaves_a_segment_and_stays_within_the_room),
+		cmocka_unit_test(a_buffer_can_shrink_to_its_limit_whatever_packets_cost),
 		cmocka_unit_test(an_auto_window_opens_within_three_periods_and_then_rests),
 		cmocka_unit_test(an_auto_window_sinks_gently_when_the_rate_falls),
 		cmocka_unit_test(a_queue_on_the_path_widens_the_window_but_a_slow_reader_does_not),
