@@ -36,6 +36,18 @@ static __always_inline bool clamp_must_move(const struct tuner *tuner, __u32 wan
 	return !tuner->hooked || max_of(cwnd + cwnd / 7, tp->snd_ssthresh) >= wanted;
 }
 
+/* Small packets open the clamp only if there are enough of them to need it. */
+static __always_inline __u32 wanted_clamp(const struct tuner *tuner)
+{
+	struct tcp_sock *tp = tuner->tp;
+	__u32 cap = tuner->state->send_cap;
+	__u32 wanted = send_clamp(cap, tp->mss_cache, tp->snd_nxt - tp->snd_una, tp->packets_out);
+
+	if (!tuner->amid_ack && 2ULL * tp->packets_out >= tp->snd_cwnd_clamp)
+		return wanted;
+	return min_of(wanted, max_of(tp->snd_cwnd_clamp, send_clamp(cap, tp->mss_cache, 0, 0)));
+}
+
 static __always_inline void hold_cwnd(const struct tuner *tuner)
 {
 	struct tuning *state = tuner->state;
@@ -52,9 +64,7 @@ static __always_inline void hold_cwnd(const struct tuner *tuner)
 		state->clamp_set = 0;
 		return;
 	}
-	wanted = min_of(send_clamp(state->send_cap, tp->mss_cache, tp->snd_nxt - tp->snd_una,
-				   tp->packets_out),
-			state->app_clamp);
+	wanted = min_of(wanted_clamp(tuner), state->app_clamp);
 	if (!clamp_must_move(tuner, wanted))
 		return;
 	write_clamp(tuner, wanted);

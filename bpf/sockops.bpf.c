@@ -243,6 +243,8 @@ int sockfit_sockops(struct bpf_sock_ops *ops)
 	}
 	if (!tuner.tp)
 		return 1;
+	tuner.amid_ack = ops->op == BPF_SOCK_OPS_HDR_OPT_LEN_CB &&
+			 ops->args[0] == BPF_WRITE_HDR_TCP_CURRENT_MSS;
 	tuner.state = ops->op == BPF_SOCK_OPS_HDR_OPT_LEN_CB ? tuning_for_packet(&tuner)
 							     : on_life_event(ops, tuner.tp);
 	if (scope.tunes && tuner.state)

@@ -10,6 +10,7 @@ struct tuner {
 	struct tuning *state;
 	bool hooked;	     /* we will be called again before its next packet */
 	bool policy_changed; /* since the last call */
+	bool amid_ack;	     /* perhaps: the bytes in flight are then newer than the packets */
 	bool sender_is_calm;
 	bool receiver_is_calm;
 };

@@ -75,3 +75,21 @@ def test_small_messages_are_not_held_to_the_packet_count_of_the_cap(lab, target)
     wait_until(lambda: seen.append(in_flight(sock)) or reader.count >= goal, "more bytes")
     # A flow that is paced down to its cap has more in flight whenever an ACK is late.
     assert max(seen) >= 0.8 * cap and statistics.median(seen) <= 1.1 * cap
+
+
+def test_sacks_do_not_open_the_clamp(lab, target):
+    """The kernel calls BPF halfway through an ACK with SACK blocks, when packets look small."""
+    near, far = lab.delayed(rtt_ms=10, mtu=1500, loss_percent=0.5)
+    lab.agent("run", target, "--send-cap", 32 * K)
+    connection = lab.connect(near.within(target), far, prepare=cubic)
+    sock, reader, seen = connection.client, lab.reader(connection.server), []
+    lab.sender(sock)
+    reader.wait(128 * K)
+
+    def lost_often():
+        info = tcp_info(sock)
+        seen.append(max(info.snd_cwnd, info.snd_ssthresh) * info.snd_mss)
+        return info.total_retrans >= 25
+
+    wait_until(lost_often, "25 losses", step=0.002)
+    assert max(seen) <= 1.25 * 32 * K
