@@ -189,6 +189,9 @@ static __always_inline void hold_receive(const struct tuner *tuner)
 				    mss);
 	else if ((__u32)sk->sk_rcvbuf > recv_buffer(window))
 		window = max_of(recv_window_that_fits(window, payload_share(tp)), mss);
+	/* `auto` bounds only memory, and a clamp that binds costs a fast flow a fifth. */
+	else if (state->recv_cap == SETTING_AUTO)
+		window = recv_buffer(window);
 	/* From BPF, a larger buffer does not widen the window by itself. */
 	if ((__u32)sk->sk_rcvbuf > size)
 		state->window_set = tp->window_clamp;

@@ -114,6 +114,22 @@ static __always_inline void hold_pace(const struct tuner *tuner)
 	}
 }
 
+static __always_inline bool is_sprinting(const struct tuner *tuner)
+{
+	struct tuning *state = tuner->state;
+	struct tcp_sock *tp = tuner->tp;
+	bool in_time = (__u32)tp->tcp_mstamp - state->sprint_start_us <= SPRINT_PERIOD_US;
+
+	if (state->send_cap != SETTING_AUTO || !tuner->hooked)
+		return false;
+	if (!in_time || (__u32)tp->bytes_acked - state->sprint_start_bytes >= SPRINT_BYTES) {
+		state->sprinting = in_time;
+		state->sprint_start_us = (__u32)tp->tcp_mstamp;
+		state->sprint_start_bytes = (__u32)tp->bytes_acked;
+	}
+	return state->sprinting;
+}
+
 static __always_inline void hold_unsent(const struct tuner *tuner)
 {
 	struct tuning *state = tuner->state;
@@ -125,7 +141,7 @@ static __always_inline void hold_unsent(const struct tuner *tuner)
 	if (!state->lowat_set || tp->notsent_lowat != state->lowat_set)
 		state->app_lowat = tp->notsent_lowat;
 	theirs = state->app_lowat ?: net_of(sock_of(tp))->ipv4.sysctl_tcp_notsent_lowat;
-	state->lowat_set = ours < theirs ? ours : 0;
+	state->lowat_set = !is_sprinting(tuner) && ours < theirs ? ours : 0;
 	if (tp->notsent_lowat != (state->lowat_set ?: state->app_lowat))
 		tune(tuner, SOL_TCP, TCP_NOTSENT_LOWAT, state->lowat_set ?: state->app_lowat);
 }

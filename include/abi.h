@@ -263,7 +263,10 @@ struct tuning {
 	__u32 lift_asked_ms;
 	__u32 pace_set;
 	__u32 app_pace;
-	__u32 reserved[4];
+	__u32 sprinting;
+	__u32 sprint_start_us;
+	__u32 sprint_start_bytes;
+	__u32 reserved[1];
 };
 
 _Static_assert(sizeof(struct identity) == 64, "identity has no holes");

@@ -81,6 +81,13 @@ static inline __u32 send_lowat(__u32 setting, __u64 cwnd_bytes, __u32 min_rtt_us
 	return clamp_to(cwnd_bytes / MIB, 1, 16) * 128 * KIB;
 }
 
+/*
+ * A sender that keeps up 500 MB/s is bound by its CPU, and a short queue costs it up to a quarter
+ * of its rate. A host has room for few such flows, so `auto` leaves their queues alone.
+ */
+#define SPRINT_BYTES (32 * MIB)
+#define SPRINT_PERIOD_US 64000U
+
 /* `auto` never clamps cwnd: congestion control already follows the path. This is its headroom. */
 static inline __u32 auto_send_cap(__u64 cwnd_bytes)
 {
@@ -168,16 +175,15 @@ static inline __u32 auto_period_us(__u32 min_rtt_us, __u32 rcv_rtt_us)
 /* The next `auto` window of a nearby flow. It rises at once and sinks slowly. */
 static inline __u32 auto_recv_cap(__u32 current, const struct arrival *arrival)
 {
-	__u64 horizon_us = 6ULL * min_of(arrival->min_rtt_us, AUTO_NEAR_RTT_US);
+	__u64 horizon_us = 3ULL * min_of(arrival->min_rtt_us, AUTO_NEAR_RTT_US);
 	__u64 need;
 
 	/* A rival has filled a queue on the path, and our share of it follows our window. */
 	if (arrival->rcv_rtt_us > AUTO_NEAR_RTT_US && arrival->unread < current / 4)
 		horizon_us = max_of(horizon_us, 3 * min_of(arrival->rcv_rtt_us, 1000000));
-	need = clamp_to(arrival->bytes * horizon_us / max_of(arrival->period_us, 1),
-			AUTO_MIN_RECV_CAP, AUTO_MAX_CAP);
-	if (need > current)
-		return current ? clamp_to(need, current + current / 4, AUTO_MAX_CAP) : need;
+	need = arrival->bytes * horizon_us / max_of(arrival->period_us, 1);
+	if (need > current + current / 4ULL)
+		return min_of(need, AUTO_MAX_CAP);
 	return need < current / 2 ? max_of(current - current / 8, AUTO_MIN_RECV_CAP) : current;
 }
 

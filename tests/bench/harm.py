@@ -1,5 +1,6 @@
 """`auto` at both ends of a flow, against no agent."""
 import dataclasses
+import statistics
 
 from rig import Lab
 
@@ -7,7 +8,8 @@ from .tables import at_least, figure, ratios, table, unjudged
 from .transfers import AUTO, LONG, Case, Transfer, goodputs, measure
 
 CONTROLS = "cubic", "bbr"
-VETH, NULL, RIVAL = "bulk, 0 ms (veth)", "null control for the row above", "rival, 90 ms queue"
+TURNS = 12
+VETH, NULL, RIVAL = "bulk, 0 ms (veth)", "null control, veth", "rival, 90 ms queue"
 
 
 def gigabit(rtt_ms):
@@ -35,24 +37,30 @@ def variants(cases):
             for cc in CONTROLS for name, case in cases.items() for tuned in (False, True)}
 
 
+def short_transfer(transfer):
+    flows = transfer.start()
+    rate, = measure([flows], 0.05, 0.05)
+    flows.end()
+    return rate
+
+
 def over_veth(cc, effort):
-    """These take both CPUs, so they take turns, many and short."""
+    """These take both CPUs, so they take turns. One turn can differ from the next by half."""
     policies = {(VETH, cc, False): (), (VETH, cc, True): AUTO, (NULL, cc, True): ()}
     rates = {key: [] for key in policies}
     with Lab() as first, Lab() as second, Lab() as third:
         transfers = [Transfer(lab, Case({}, cc, policy))
                      for lab, policy in zip((first, second, third), policies.values())]
-        for _ in effort.runs(15):
-            for key, transfer in zip(policies, transfers):
-                flows = transfer.start()
-                rates[key] += measure([flows], 0.05, 0.2)
-                flows.end()
+        for _ in effort.runs(5):
+            turns = [[short_transfer(each) for each in transfers] for _ in effort.runs(TURNS)]
+            for key, samples in zip(policies, zip(*turns)):
+                rates[key].append(statistics.mean(samples))
     return {**rates, (NULL, cc, False): rates[VETH, cc, False]}
 
 
 def run(effort):
     rates = {key: samples for cc in CONTROLS for key, samples in over_veth(cc, effort).items()}
-    rates |= goodputs(variants(FAST), effort, at_once=2, warm_up=1, seconds=1.5)
+    rates |= goodputs(variants(FAST), effort, at_once=4, warm_up=1, seconds=1.5)
     rates |= goodputs(variants(SLOW), effort, at_once=8, warm_up=6, seconds=10)
     rows = []
     for name in VETH, NULL, *FAST, *SLOW:

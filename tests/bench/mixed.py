@@ -79,7 +79,7 @@ def one_run(keys, effort):
         servers = [Server(stack.enter_context(Lab()), *key) for key in keys]
         memory = [server.stalled_mb(effort.count(CONNECTIONS)) for server in servers]
         distant = [server.flows(server.far, server.far_peer, port=PORT + 1) for server in servers]
-        return memory, measure(distant, effort.seconds(8), effort.seconds(5))
+        return memory, measure(distant, effort.seconds(13), effort.seconds(5))
 
 
 def run(effort):

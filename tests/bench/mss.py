@@ -21,7 +21,7 @@ def ends(lab, path, aligned):
 
 
 def goodput(hosts, job, flows):
-    running = Flows(*hosts, "-c", "cubic", "-n", flows, job=job)
+    running = Flows(*hosts, "-c", "cubic", "-n", flows, job=job, pinned=True)
     rate, = measure([running], 0.05, 0.15)
     running.end()
     return rate

@@ -6,6 +6,7 @@ import time
 from rig import Lab
 
 from .loads import Load
+from .meters import pinned_to
 
 PORT = 5001
 AUTO = ("--send-cap", "auto", "--recv-cap", "auto")
@@ -30,10 +31,13 @@ class Case:
 class Flows:
     """Connections from one host to another, whose goodput is read at the receiver."""
 
-    def __init__(self, sender, receiver, *options, job="send", reader=None, port=PORT):
-        self.sender = Load(sender, "stream", job, sender.ipv4, port, "-l", *options)
+    def __init__(self, sender, receiver, *options, job="send", reader=None, port=PORT,
+                 pinned=False):
+        """`pinned` gives each end a CPU of its own, which steadies a flow that no link limits."""
+        self.sender = Load(sender, "stream", job, sender.ipv4, port, "-l", *options,
+                           prefix=pinned_to(0) if pinned else ())
         self.receiver = Load(receiver, "stream", reader or PARTNERS[job], sender.ipv4, port,
-                             *options)
+                             *options, prefix=pinned_to(-1) if pinned else ())
         self._mark = None
 
     def mark(self):
@@ -71,7 +75,8 @@ class Transfer:
     def start(self):
         case = self.case
         pacing = ("-r", case.pacing[0]) if case.pacing else ()
-        flows = Flows(*self.ends, "-c", case.cc, "-n", case.flows, *pacing, job=case.job)
+        flows = Flows(*self.ends, "-c", case.cc, "-n", case.flows, *pacing, job=case.job,
+                      pinned=not case.link)
         # Second, so that ours has shaken hands over an empty queue and counts as nearby.
         if case.rival:
             Flows(*self.hosts, "-c", case.cc, "-n", case.flows, port=PORT + 1)

@@ -84,7 +84,7 @@ def test_a_nearby_window_follows_the_rate_up_and_down(lab, target):
     def window():
         return tcp_info(connection.client).snd_wnd
 
-    near, far = lab.delayed(rtt_ms=3, mbit=1000, mtu=32000)
+    near, far = lab.delayed(rtt_ms=3, mbit=1000, mtu=9000)
     agent = lab.agent("run", target, *AUTO)
     connection = connect_within(lab, far, near.within(target), 5000)
     lab.sender(connection.client)

@@ -175,7 +175,7 @@ static uint32_t settled(uint32_t window, int periods, uint32_t rate, uint32_t rt
 	return window;
 }
 
-TEST(an_auto_window_opens_within_three_periods_and_then_rests)
+TEST(an_auto_window_opens_within_five_periods_and_then_rests)
 {
 	unsigned short seed[3] = { 4 };
 
@@ -185,9 +185,8 @@ TEST(an_auto_window_opens_within_three_periods_and_then_rests)
 		uint64_t in_flight = (uint64_t)rate * rtt_us;
 		uint32_t window = settled(AUTO_MIN_RECV_CAP, 10, rate, rtt_us);
 
-		assert_true(settled(AUTO_MIN_RECV_CAP, 3, rate, rtt_us) >= in_flight);
-		assert_in_range(window, 2 * in_flight,
-				max_of(8 * in_flight, AUTO_MIN_RECV_CAP * 2));
+		assert_true(settled(AUTO_MIN_RECV_CAP, 5, rate, rtt_us) >= in_flight);
+		assert_in_range(window, 2 * in_flight, max_of(4 * in_flight, AUTO_MIN_RECV_CAP));
 		assert_int_equal(settled(window, 10, rate, rtt_us), window);
 	}
 }
@@ -197,7 +196,7 @@ TEST(an_auto_window_sinks_gently_when_the_rate_falls)
 	uint32_t wide = settled(AUTO_MIN_RECV_CAP, 10, 1250, 4000);
 
 	assert_in_range(settled(wide, 1, 1, 4000), wide / 8 * 7, wide - 1);
-	assert_in_range(settled(wide, 100, 1, 4000), AUTO_MIN_RECV_CAP, 2 * AUTO_MIN_RECV_CAP + 1);
+	assert_int_equal(settled(wide, 100, 1, 4000), AUTO_MIN_RECV_CAP);
 }
 
 TEST(a_queue_on_the_path_widens_the_window_but_a_slow_reader_does_not)
@@ -259,7 +258,7 @@ int main(void)
 		cmocka_unit_test(a_marked_size_is_close_and_survives_the_kernels_doubling),
 		cmocka_unit_test(the_brake_leaves_a_segment_and_stays_within_the_room),
 		cmocka_unit_test(a_buffer_can_shrink_to_its_limit_whatever_packets_cost),
-		cmocka_unit_test(an_auto_window_opens_within_three_periods_and_then_rests),
+		cmocka_unit_test(an_auto_window_opens_within_five_periods_and_then_rests),
 		cmocka_unit_test(an_auto_window_sinks_gently_when_the_rate_falls),
 		cmocka_unit_test(a_queue_on_the_path_widens_the_window_but_a_slow_reader_does_not),
 		cmocka_unit_test(no_reading_takes_an_auto_window_out_of_bounds),
