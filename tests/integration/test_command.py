@@ -67,7 +67,8 @@ def test_it_inherits_no_blocked_signals_and_no_descriptors(shell):
 def test_signals_are_passed_on(lab, shell, how):
     script = f"trap 'exit 42' {int(how)}; echo waiting; while :; do sleep 0.05; done"
     with shell.entered():
-        agent = lab.agent("run", None, "--", "sh", "-c", script)
+        # A background job inherits an ignored SIGINT, which no shell can trap.
+        agent = lab.agent("run", None, "--", "sh", "-c", script, prefix=("env", "--default-signal"))
     wait_until(lambda: "waiting\n" in agent.stderr, "the command to start")
     assert agent.stop(how) == 42
 

@@ -168,6 +168,9 @@ def test_a_thousand_cgroups_made_and_removed_leave_series_and_memory_flat(lab, t
         for cgroup in cgroups:
             cgroup.path.rmdir()
         wait_until(lambda: scrape(host, PORT).keys() == baseline, "the series to go", step=0.2)
+        # The large page's buffer is freed as the page after the first small one is made.
+        small = scrape(host, PORT)
+        wait_until(lambda: scrape(host, PORT) != small, "another page", step=0.1)
         return [name for name in series if name.startswith("sockfit_flows{")]
 
     for warm_up in "ab":
