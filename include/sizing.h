@@ -94,9 +94,10 @@ static inline __u32 auto_send_cap(__u64 cwnd_bytes)
 	return clamp_to(2 * cwnd_bytes, AUTO_MIN_SEND_CAP, AUTO_MAX_CAP);
 }
 
+/* Linux 6.1 opens a window only to half of what a newly queued packet leaves of the buffer. */
 static inline __u32 recv_window(__u32 cap, __u32 mss)
 {
-	return max_of(cap, (__u64)MIN_SEGMENTS * mss);
+	return cap >= MIN_SEGMENTS * mss ? cap : MIN_SEGMENTS * mss + 3 * mss / 4;
 }
 
 /*

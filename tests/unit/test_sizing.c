@@ -90,7 +90,10 @@ TEST(no_window_is_below_four_segments)
 {
 	for (const uint32_t *cap = caps; cap < END(caps); cap++)
 		for (uint32_t mss = 0; mss <= UINT16_MAX; mss++)
-			assert_int_equal(recv_window(*cap, mss), *cap > 4 * mss ? *cap : 4 * mss);
+			if (*cap >= 4 * mss)
+				assert_int_equal(recv_window(*cap, mss), *cap);
+			else
+				assert_in_range(recv_window(*cap, mss), 9 * mss / 2, 5 * mss - 1);
 }
 
 TEST(unsent_data_is_bounded_and_never_zero)

@@ -33,7 +33,7 @@ struct observer {
 	 * the next round falls due the waiting ends, and the observer must skip what does not fit.
 	 */
 	bool (*congested)(void *self);
-	/* After each batch of closes, and about once a second at least: time to pass buffered work on. */
+	/* After each batch of closes, and every second or so: time to pass buffered work on. */
 	void (*tick)(void *self);
 	void (*add_losses)(void *self, struct health *health);
 	/* 0; -EPIPE if the reader has gone; or another negative errno, already logged. Ends the
