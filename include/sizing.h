@@ -20,6 +20,8 @@
 /* The largest cap whose lock BPF can take alone under the stock rmem_max of 6.1 and 6.12. */
 #define AUTO_MIN_RECV_CAP (208 * KIB)
 #define AUTO_NEAR_RTT_US 5000U
+/* Below this RTT, buffers of the kernel's own size fill any link. */
+#define LIFT_MIN_RTT_US 1000U
 
 static inline __u64 min_of(__u64 a, __u64 b)
 {
@@ -76,9 +78,11 @@ static inline __u32 send_lowat(__u32 setting, __u64 cwnd_bytes, __u32 min_rtt_us
 {
 	if (setting != SETTING_AUTO)
 		return min_of(setting / 2, 256 * KIB);
-	if (min_rtt_us <= AUTO_NEAR_RTT_US)
+	/* Below this RTT, cwnd grows far beyond what the path holds and says little of the rate. */
+	if (min_rtt_us < LIFT_MIN_RTT_US)
 		return 128 * KIB;
-	return clamp_to(cwnd_bytes / MIB, 1, 16) * 128 * KIB;
+	return clamp_to(max_of(min_of(cwnd_bytes / (256 * KIB), 4), cwnd_bytes / MIB), 1, 16) *
+	       128 * KIB;
 }
 
 /*
@@ -193,9 +197,6 @@ static inline __u32 auto_recv_cap_for_reader(__u32 cap, __u32 rcvlowat)
 {
 	return clamp_to(2ULL * rcvlowat, cap, AUTO_MAX_CAP);
 }
-
-/* Below this RTT, buffers of the kernel's own size fill any link. */
-#define LIFT_MIN_RTT_US 1000U
 
 /* Whether a cap allows more than a buffer at the kernel's `ceiling` can carry. */
 static inline int cap_exceeds_ceiling(__u32 setting, __u32 ceiling)

@@ -105,13 +105,15 @@ TEST(unsent_data_is_bounded_and_never_zero)
 		uint32_t rtt_us = any_size(seed);
 		uint32_t lowat = send_lowat(SETTING_AUTO, cwnd, rtt_us);
 
-		assert_in_range(lowat, 64 * KIB, rtt_us <= AUTO_NEAR_RTT_US ? 128 * KIB : 2 * MIB);
+		assert_in_range(lowat, 64 * KIB, rtt_us < LIFT_MIN_RTT_US ? 128 * KIB : 2 * MIB);
 		assert_true(send_lowat(SETTING_AUTO, 2 * cwnd, rtt_us) >= lowat);
 		assert_in_range(auto_send_cap(cwnd), min_of(cwnd, AUTO_MAX_CAP), AUTO_MAX_CAP);
 		for (const uint32_t *cap = caps; cap < END(caps); cap++)
 			assert_in_range(send_lowat(*cap, cwnd, rtt_us), 16 * KIB,
 					min_of(*cap / 2, 256 * KIB));
 	}
+	assert_int_equal(send_lowat(SETTING_AUTO, 512ULL * KIB, 4000), 256 * KIB);
+	assert_int_equal(send_lowat(SETTING_AUTO, 8ULL * MIB, 180000), MIB);
 }
 
 TEST(a_marked_size_is_close_and_survives_the_kernels_doubling)
