@@ -199,6 +199,10 @@ def test_the_sandbox_allows_lifts_and_memory_locks_and_their_undo(installed, lin
     stock = server.sysctl("net.ipv4.tcp_wmem")
     server.sysctl("net.ipv4.tcp_wmem", f"4096 16384 {128 * K}")
     request.addfinalizer(lambda: server.sysctl("net.ipv4.tcp_wmem", stock))
+    # On a slow machine the client's autotuning can stall, and then the sender needs no lift.
+    stock_rmem = client.sysctl("net.ipv4.tcp_rmem")
+    client.sysctl("net.ipv4.tcp_rmem", f"4096 {4096 * K} {4096 * K}")
+    request.addfinalizer(lambda: client.sysctl("net.ipv4.tcp_rmem", stock_rmem))
     client.run("tc", "qdisc", "add", "dev", client.device, "root", "netem", "delay", "200ms")
     request.addfinalizer(lambda: client.run("tc", "qdisc", "del", "dev", client.device, "root"))
     # Beyond what BPF may set, so the agent must borrow the socket from a process of another user.
