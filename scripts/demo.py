@@ -10,7 +10,7 @@ from rig.options import congestion
 
 MTU = 9000
 LAN_CLIENTS = 4
-BURST_BYTES = 64 * M
+BURST_BYTES = 24 * M  # a longer one at this speed is a transfer, whose queue `auto` leaves alone
 WAN_RTT_MS, WAN_MBIT = 180, 100
 WARM_UP_S, MEASURE_S = 5, 4
 POLICIES: dict[str, list[str] | None] = {
