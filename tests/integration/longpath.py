@@ -1,12 +1,11 @@
 """A 200 ms path on which the kernel's ceilings are so low that a slow machine can outgrow them."""
-import socket
+from rig import K, in_flight, is_locked, meminfo, wait_until
+from rig.options import congestion
 
-from rig import K, meminfo, tcp_info, wait_until
-
-SO_BUF_LOCK = 72
 CEILINGS = {"send": 128 * K, "recv": 256 * K}
 # More than either ceiling carries, and less than the window scale that they give on Linux 6.1.
 CAP = 448 * K
+cubic = congestion("cubic")
 
 
 class LongPath:
@@ -32,7 +31,7 @@ class Flow:
             if prepare:
                 prepare(sock)
 
-        lab, self.sends = path.lab, path.side == "send"
+        lab, self.sends, self.ceiling = path.lab, path.side == "send", path.ceiling
         connection = lab.connect(path.near.within(cgroup), path.far, prepare=prepared,
                                  listener=path.far.listen(prepare=cubic))
         self.ours, self.theirs = connection.client, connection.server
@@ -44,11 +43,15 @@ class Flow:
         sizes = meminfo(self.ours)
         return sizes.sndbuf if self.sends else sizes.rcvbuf
 
+    def is_untouched(self):
+        return self.buffer() <= self.ceiling and not is_locked(self.ours)
+
     def in_flight(self):
         return in_flight(self.source)
 
     def reach(self, size):
-        reach(self.source, size)
+        wait_until(lambda: self.in_flight() >= size,
+                   lambda: f"{size} in flight; now {self.in_flight()}, {meminfo(self.source)}")
 
     def peak_over(self, size):
         """The most in flight while `size` more bytes arrive intact."""
@@ -61,22 +64,3 @@ class Flow:
 
         wait_until(arrived, f"{size} more bytes")
         return max(seen)
-
-
-def cubic(sock):
-    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"cubic")
-
-
-def in_flight(sock):
-    """Payload sent and not yet acknowledged."""
-    info = tcp_info(sock)
-    return info.bytes_sent - info.bytes_retrans - info.bytes_acked
-
-
-def reach(sock, size):
-    wait_until(lambda: in_flight(sock) >= size,
-               lambda: f"{size} bytes in flight; now {in_flight(sock)}, {meminfo(sock)}")
-
-
-def locks(sock):
-    return sock.getsockopt(socket.SOL_SOCKET, SO_BUF_LOCK)

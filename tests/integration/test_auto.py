@@ -3,9 +3,9 @@ import select
 import socket
 
 import pytest
-from longpath import CAP, LongPath, cubic, locks
+from longpath import CAP, LongPath, cubic
 
-from rig import K, M, meminfo, tcp_info, wait_until
+from rig import K, M, is_locked, meminfo, tcp_info, wait_until
 from rig.system import TIMEOUT
 
 SO_MAX_PACING_RATE = 47
@@ -65,7 +65,7 @@ def test_a_lift_ends_when_the_flow_no_longer_needs_it(lab, target, side):
     flow = path.flow(target)
     flow.reach(0.9 * CAP)
     flow.sender.pause()
-    wait_until(lambda: flow.buffer() <= path.ceiling and not locks(flow.ours), "the lift to end")
+    wait_until(flow.is_untouched, "the lift to end")
     flow.sender.resume()
     flow.reach(0.9 * CAP)
 
@@ -77,7 +77,7 @@ def test_a_distant_receiver_is_left_to_autotuning(lab, target):
     lab.sender(connection.client)
     lab.reader(connection.server, total=4 * M, verify=True).wait()
     assert meminfo(connection.server).rcvbuf > 512 * K
-    assert not locks(connection.server)
+    assert not is_locked(connection.server)
 
 
 def test_a_nearby_window_follows_the_rate_up_and_down(lab, target):

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from rig import M, attached_programs, flow_id, reset, sockfit, tcp_info, transfer, wait_until
+from rig import (M, attached_programs, flow_id, reset, sockfit, tcp_info, transfer, wait_for_close,
+                 wait_until)
 
 
 def parse(text):
@@ -26,6 +27,7 @@ def is_tuned(lab, target):
         transfer(connection.client, connection.server, 1000)
         mss = tcp_info(connection.client).snd_mss
         reset(connection.client)
+        wait_for_close(connection.server)
         return mss == 8192
     return probe
 

@@ -3,9 +3,9 @@ import socket
 from pathlib import Path
 
 import pytest
-from longpath import CAP, LongPath, locks
+from longpath import CAP, LongPath
 
-from rig import K, M, sockfit, wait_until
+from rig import K, M, is_locked, sockfit, wait_until
 
 SO_SNDBUFFORCE = 32
 both_sides = pytest.mark.parametrize("side", ["send", "recv"])
@@ -25,12 +25,12 @@ def test_a_flow_that_needs_it_is_lifted_to_its_cap_and_put_back(lab, target, out
     assert hungry.buffer() > path.ceiling
     agent.flow(hungry.ours, **{f"{side}_cap_bytes": CAP, f"{side}_cap_status": "held"})
     for flow in modest, foreign:
-        assert flow.buffer() <= path.ceiling and not locks(flow.ours)
+        assert flow.is_untouched()
     assert foreign.peak_over(256 * K) < 0.7 * CAP
     assert agent.status()["apply_errors"] == 0
 
     assert agent.stop() == 0
-    assert not locks(hungry.ours)
+    assert not is_locked(hungry.ours)
     assert hungry.buffer() <= path.ceiling
     hungry.peak_over(M)
 
@@ -69,7 +69,7 @@ def test_a_dry_run_lifts_nothing(lab, target):
     lab.agent("run", target, "--send-cap", CAP, "--dry-run")
     flow = path.flow(target)
     flow.peak_over(M)
-    assert flow.buffer() <= path.ceiling and not locks(flow.ours)
+    assert flow.is_untouched()
 
 
 def test_a_lift_follows_the_cap_through_reloads(lab, target, tmp_path):
@@ -86,7 +86,7 @@ def test_a_lift_follows_the_cap_through_reloads(lab, target, tmp_path):
     flow.reach(1.8 * CAP)
     set_cap("off")
     sockfit("reload", target, check=True)
-    wait_until(lambda: not locks(flow.ours) and flow.buffer() <= path.ceiling, "the lift to end")
+    wait_until(flow.is_untouched, "the lift to end")
 
 
 def test_a_window_scale_too_small_for_the_cap_reads_kernel_limit(lab, target):
@@ -140,10 +140,10 @@ def test_memory_pressure_stops_lifts_and_then_takes_them_back(lab, target):
     tcp_mem.write_text(f"1000 {pressure} {most}")
     flow = path.flow(target)
     agent.flow(flow.ours, send_cap_status="kernel-limit")
-    assert flow.buffer() <= path.ceiling and not locks(flow.ours)
+    assert flow.is_untouched()
     wait_until(lambda: "net.ipv4.tcp_mem" in agent.stderr, "a warning that names the sysctl")
 
     tcp_mem.write_text(normal)
     wait_until(lambda: flow.buffer() > path.ceiling, "a lift")
     tcp_mem.write_text(f"1000 1200 {most}")
-    wait_until(lambda: flow.buffer() <= path.ceiling and not locks(flow.ours), "the lift to end")
+    wait_until(flow.is_untouched, "the lift to end")

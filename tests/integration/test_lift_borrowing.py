@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from longpath import CAP, LongPath, cubic, locks
+from longpath import CAP, LongPath, cubic
 
 from rig import K, M, flow_id, wait_until
 
@@ -90,7 +90,7 @@ def test_a_holder_that_we_may_not_inspect_costs_one_error(lab, target):
     flow = path.flow(target)
     agent.wait_for(type="status", apply_errors=1)
     flow.peak_over(1500 * K)
-    assert flow.buffer() <= path.ceiling and not locks(flow.ours)
+    assert flow.is_untouched()
     agent.flow(flow.ours, send_cap_status="kernel-limit")
     assert agent.status()["apply_errors"] == 1
     assert agent.stop() == 0

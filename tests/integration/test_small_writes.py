@@ -4,9 +4,9 @@ import socket
 import statistics
 
 import pytest
-from longpath import cubic, in_flight
+from longpath import cubic
 
-from rig import K, M, meminfo, tcp_info, wait_until
+from rig import K, M, in_flight, meminfo, tcp_info, wait_until
 
 pytestmark = pytest.mark.kernel
 

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 
 from rig import K, run, sockfit, wait_until
+from rig.options import SO_BUF_LOCK
 
-SO_BUF_LOCK = 72
 SHARDS = 3
 FAULTS = {
     **dict.fromkeys("openat socket socketpair pipe2 eventfd2 epoll_create1 timerfd_create "
@@ -46,7 +46,9 @@ class Machine:
         self.connection = lab.connect(host, host)
         self.sockets = list(vars(self.connection).values())
         self.untouched = self.socket_settings()
-        setup = "mount -t tmpfs run /run && mount -t bpf bpf /sys/fs/bpf && echo && exec sleep inf"
+        # Other labs' namespaces would vanish from the mount table, and take reads of it with them.
+        setup = ("umount --lazy /run/netns && mount -t tmpfs run /run && "
+                 "mount -t bpf bpf /sys/fs/bpf && echo && exec sleep inf")
         holder = lab.host().spawn(
             "unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", setup,
             stdout=subprocess.PIPE, pass_fds=[sock.fileno() for sock in self.sockets])
@@ -126,7 +128,6 @@ def fail_each(machine, form, calls):
             form, f"--trace={call.name}",
             f"--inject={call.name}:error={FAULTS[call.name]}:when={call.ordinal}")
         report = f"{call.line[:150]}\n  exit {result.returncode}: {result.stderr}"
-        print(report)
         assert "(INJECTED)" in trace, report
         wait_until(lambda: not machine.leftovers(), lambda: f"{machine.leftovers()}: {report}")
         if fault_in(result):

@@ -12,6 +12,7 @@ from .witness import tcp_info
 PERIOD = 256 * K + 1
 PATTERN = random.Random(1).randbytes(PERIOD) * 2
 POLL_MS = 50
+TCP_CLOSE = 7
 
 
 class _Pump:
@@ -127,3 +128,8 @@ def wait_for_stall(source):
         return before == previous and info.notsent_bytes and info.snd_wnd < info.snd_mss
 
     wait_until(is_stalled, "the flow to stall", step=0.1)
+
+
+def wait_for_close(sock):
+    """A busy kernel delivers the peer's reset some time after the peer's close() returns."""
+    wait_until(lambda: tcp_info(sock).state == TCP_CLOSE, "the connection to close")

@@ -4,10 +4,9 @@ import os
 import socket
 from pathlib import Path
 
+from .options import SO_BUF_LOCK
 from .system import run, wait_until
 from .witness import tcp_info
-
-SO_BUF_LOCK = 72
 
 
 def knobs(sock):
