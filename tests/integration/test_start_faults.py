@@ -1,6 +1,7 @@
-"""Each system call of start-up fails in turn, through strace's fault injection."""
+"""Each system call of start-up fails in turn, through strace; so does each allocation."""
 import collections
 import dataclasses
+import itertools
 import json
 import os
 import re
@@ -9,7 +10,7 @@ import subprocess
 
 import pytest
 
-from rig import K, run, sockfit, wait_until
+from rig import REPO, K, program, run, sockfit, wait_until
 from rig.options import SO_BUF_LOCK
 
 SHARDS = 3
@@ -40,7 +41,8 @@ class Machine:
     """Its own processes, /run and BPF file system, so that every run makes the same calls."""
 
     def __init__(self, lab, target, directory):
-        self.lab, self.target, self.directory = lab, target, directory
+        self.target, self.directory = target, directory
+        self.home = lab.cgroup("home")  # the agent's, in which it makes a command's cgroup
         (directory / "rules.conf").write_text(CONFIG)
         host = lab.host().within(target)
         self.connection = lab.connect(host, host)
@@ -60,29 +62,40 @@ class Machine:
         return [self.connection.listener.getsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG),
                 *(sock.getsockopt(socket.SOL_SOCKET, SO_BUF_LOCK) for sock in self.sockets)]
 
-    def sockfit(self, *arguments, tracer=()):
-        return sockfit(
-            *arguments,
-            prefix=["nsenter", "--target", self.init, "--pid", "--mount", "--net", *tracer],
-            # LeakSanitizer cannot work under a tracer.
-            env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    def sockfit(self, *arguments, wrapper=(), **options):
+        with self.home.entered():
+            return sockfit(
+                *arguments,
+                prefix=["nsenter", "--target", self.init, "--pid", "--mount", "--net", *wrapper],
+                # LeakSanitizer cannot work under a tracer.
+                env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, **options)
+
+    def run_briefly(self, form, **options):
+        result = self.sockfit(
+            "run", "-c", self.directory / "rules.conf", "--duration", "20ms", "--interval", "10ms",
+            "--listen", "127.0.0.1:9464", *form, **options)
+        if "--keep" in form and result.returncode == 0:
+            assert self.sockfit("release", self.target).returncode == 0
+        return result
 
     def start(self, form, *strace_options):
         """Runs the agent for one round; returns its result and its main thread's trace."""
         trace = self.directory / "trace"
-        result = self.sockfit(
-            "run", "-c", self.directory / "rules.conf", "--duration", "20ms", "--interval", "10ms",
-            "--listen", "127.0.0.1:9464", *form, tracer=["strace", "-o", trace, *strace_options])
-        if "--keep" in form and result.returncode == 0:
-            assert self.sockfit("release", self.target).returncode == 0
+        result = self.run_briefly(form, wrapper=["strace", "-o", trace, *strace_options])
         return result, trace.read_text(errors="replace")
+
+    def starve(self, form, place):
+        """The sanitizers bring an allocator of their own, so this runs the plain build."""
+        wrapper = ["env", f"LD_PRELOAD={program('starve.so')}", f"STARVE_PLACE={place}"]
+        return self.run_briefly(form, wrapper=wrapper, binary=REPO / "build" / "sockfit")
 
     def leftovers(self):
         attached = run("bpftool", "cgroup", "show", self.target, "effective").stdout
         pins = run("find", f"/proc/{self.init}/root/sys/fs/bpf", "-path", "*/sockfit/*").stdout
         changed = self.socket_settings() != self.untouched
-        return [line for line in attached.splitlines() if "sock_ops" in line] + pins.split() + \
-            [f"socket settings {self.socket_settings()}"] * changed
+        return [*(line for line in attached.splitlines() if "sock_ops" in line), *pins.split(),
+                *self.home.path.glob("sockfit-*"),
+                *[f"socket settings {self.socket_settings()}"] * changed]
 
 
 def start_up_calls(machine, form):
@@ -112,7 +125,9 @@ def fault_in(result):
     errors = re.findall(r"^sockfit: error: (.*)", result.stderr, re.MULTILINE)
     if result.returncode == 0:
         records = [json.loads(line) for line in result.stdout.splitlines()]
-        held = any(record.get("recv_cap_bytes") == 64 * K for record in records)
+        # A command's cgroup has no flows.
+        held = "--" in result.args or any(
+            record.get("recv_cap_bytes") == 64 * K for record in records)
         return None if held or "warning" in result.stderr else "it silently did not tune"
     if result.returncode not in (1, 2):
         return f"exit status {result.returncode}"
@@ -121,18 +136,26 @@ def fault_in(result):
     return None
 
 
-def fail_each(machine, form, calls):
+def judge(machine, runs):
+    """`runs` gives what was made to fail, and the result, for one run after another."""
     faults = []
-    for call in calls:
-        result, trace = machine.start(
-            form, f"--trace={call.name}",
-            f"--inject={call.name}:error={FAULTS[call.name]}:when={call.ordinal}")
-        report = f"{call.line[:150]}\n  exit {result.returncode}: {result.stderr}"
-        assert "(INJECTED)" in trace, report
+    for cause, result in runs:
+        report = f"{cause}\n  exit {result.returncode}: {result.stderr}"
         wait_until(lambda: not machine.leftovers(), lambda: f"{machine.leftovers()}: {report}")
         if fault_in(result):
             faults.append(f"{fault_in(result)}: {report}")
     assert not faults, "\n".join(faults)
+
+
+def fail_each(machine, form, calls):
+    def fail(call):
+        result, trace = machine.start(
+            form, f"--trace={call.name}",
+            f"--inject={call.name}:error={FAULTS[call.name]}:when={call.ordinal}")
+        assert "(INJECTED)" in trace, call.line
+        return call.line[:150], result
+
+    judge(machine, map(fail, calls))
 
 
 @pytest.fixture
@@ -149,9 +172,34 @@ def test_a_failed_call_gives_a_message_and_leaves_nothing(machine, target, shard
     fail_each(machine, [target], calls[shard::SHARDS])
 
 
+def calls_added_by(machine, form):
+    usual = start_up_calls(machine, [machine.target])
+    return [call for place, call in start_up_calls(machine, form).items() if place not in usual]
+
+
 def test_so_do_the_calls_that_keep_and_files_add(machine, target, tmp_path):
-    usual = start_up_calls(machine, [target])
     form = [target, "--keep", "--prom-file", tmp_path / "metrics.prom"]
-    calls = [call for place, call in start_up_calls(machine, form).items() if place not in usual]
+    calls = calls_added_by(machine, form)
     assert any("BPF_OBJ_PIN" in call.line for call in calls)
     fail_each(machine, form, calls)
+
+
+def test_so_do_the_calls_that_a_command_adds(machine):
+    form = ["--", "true"]
+    calls = calls_added_by(machine, form)
+    assert {"mkdir", "pipe2"} <= {call.name for call in calls}
+    fail_each(machine, form, calls)
+
+
+def test_so_does_each_allocation(machine, target):
+    def runs():
+        for place in itertools.count(1):
+            result = machine.starve([target], place)
+            if "(STARVED)" not in result.stderr:
+                assert (result.returncode, place > 30) == (0, True), result.stderr
+                return
+            blamed = re.search("memory|limits|unavailable|libbpf", result.stderr)
+            assert result.returncode == 0 or blamed, result.stderr
+            yield f"allocation {place}", result
+
+    judge(machine, runs())

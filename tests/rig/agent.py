@@ -21,9 +21,9 @@ def flow_id(sock):
     return str(int.from_bytes(cookie, sys.byteorder))
 
 
-def sockfit(*arguments, check=False, prefix=(), **options):
+def sockfit(*arguments, check=False, prefix=(), binary=SOCKFIT, **options):
     """Runs a command of sockfit to its end, after the words of `prefix`, if any."""
-    result = run(*prefix, SOCKFIT, *arguments, check=check, **options)
+    result = run(*prefix, binary, *arguments, check=check, **options)
     assert not SANITIZER_REPORT.search(result.stderr or ""), result.stderr
     return result
 

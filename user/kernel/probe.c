@@ -46,11 +46,13 @@ int probe_privileges(struct error *error)
 	cap_flag_value_t network = CAP_CLEAR;
 	cap_t own = cap_get_proc();
 
-	if (own) {
-		cap_get_flag(own, CAP_SYS_ADMIN, CAP_EFFECTIVE, &system);
-		cap_get_flag(own, CAP_NET_ADMIN, CAP_EFFECTIVE, &network);
-		cap_free(own);
-	}
+	if (!own)
+		return error_set(error, -errno,
+				 "cannot read this process's privileges: %m; check its limits, and "
+				 "allow capget");
+	cap_get_flag(own, CAP_SYS_ADMIN, CAP_EFFECTIVE, &system);
+	cap_get_flag(own, CAP_NET_ADMIN, CAP_EFFECTIVE, &network);
+	cap_free(own);
 	if (system == CAP_SET && network == CAP_SET)
 		return 0;
 	return error_set(error, -EPERM,

@@ -141,6 +141,8 @@ static int resolve_path(const char *word, struct target *target, struct error *e
 	struct statfs fs = { 0 };
 	int status;
 
+	if (!real && errno == ENOMEM)
+		return error_set(error, -ENOMEM, "out of memory");
 	if (real && !statfs(real, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC && is_directory(real))
 		return resolve_directory(real, target, error);
 	status = target_at(word, target, error);

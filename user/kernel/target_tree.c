@@ -76,6 +76,10 @@ int target_find_mount(const char *holding, struct cgroup_mount *mount, struct er
 			*mount = candidate;
 		}
 	}
+	if (!feof(file))
+		return error_set(
+			error, -EIO,
+			"cannot read /proc/self/mountinfo: %m; check this process's limits");
 	if (!best)
 		return error_set(
 			error, -ENODEV,

@@ -15,7 +15,8 @@ int policy_read(const char *path, struct policy **policy, struct error *error)
 		return error_set(error, -ENOMEM, "out of memory");
 	file = fopen(path, "re");
 	if (!file)
-		return error_set(error, -EINVAL, "cannot open the config file %s: %m", path);
+		return error_set(error, errno == ENOMEM ? -ENOMEM : -EINVAL,
+				 "cannot open the config file %s: %m", path);
 	length = fread(bytes, 1, POLICY_MAX_BYTES + 1, file);
 	if (ferror(file))
 		return error_set(error, -EINVAL, "cannot read the config file %s: %m", path);
