@@ -1,5 +1,7 @@
 """Runs the recipes of docs/monitoring.md and docs/diagnosing.md as they are written there."""
 import csv
+import gzip
+import json
 import os
 import re
 import shutil
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import REPO, SOCKFIT, K, sockfit, transfer, wait_for_stall, wait_until
+from rig import REPO, SOCKFIT, K, run, sockfit, transfer, wait_for_stall, wait_until
 from rig.monitoring import (InfluxDB, NodeExporter, Prometheus, VictoriaMetrics, scrape,
                             short_flows, total)
 from terminal import Terminal
@@ -101,6 +103,23 @@ def test_the_connection_log(kitchen):
     short_flows(kitchen.client, kitchen.idle.listener, 1, b"x" * 1000)
     row, = csv.DictReader(kitchen.lines_once("close,"))
     assert (row["remote_port"], row["sent_bytes"]) == ("8002", "1000")
+
+
+def test_logrotate_loses_no_close(lab, kitchen, target, tmp_path):
+    log, config = tmp_path / "flows.json", tmp_path / "logrotate.conf"
+    agent = lab.agent("watch", target, "--output-file", log, wait=False)
+    recipe = block("Rotate a recording", "").replace("/var/log/sockfit", str(tmp_path))
+    config.write_text(re.sub(r"systemctl kill .*", f"kill -HUP {agent.pid}", recipe))
+    for _ in range(2):
+        wait_until(lambda: log.exists() and "status" in log.read_text(), "a record in a new file")
+        short_flows(kitchen.client, kitchen.idle.listener, 50, b"x")
+        run("logrotate", "--force", "--state", tmp_path / "state", config)
+    wait_until(lambda: log.exists() and '"flows":2,' in log.read_text(), "the last close")
+    assert agent.stop() == 0
+
+    with gzip.open(f"{log}.2.gz", "rt") as oldest:
+        lines = (oldest.read() + Path(f"{log}.1").read_text() + log.read_text()).splitlines()
+    assert [json.loads(line)["type"] for line in lines].count("close") == 100
 
 
 def test_prometheus_with_the_queries_and_the_alerts(kitchen, tmp_path):

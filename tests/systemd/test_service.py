@@ -12,6 +12,7 @@ import pytest
 from machine import (CONFIG, MSS, SETTINGS, Visit, journal, leftovers, run, server_end,
                      set_up_nginx, show, systemctl, visitors, wait_for_no_leftovers, wait_until)
 from rig import K, Lab, meminfo, sockfit, tcp_info
+from rig.options import SO_BUF_LOCK
 
 if not os.environ.get("SOCKFIT_DISPOSABLE_GUEST"):
     pytest.skip("installs packages and restarts services: use `make test-systemd`",
@@ -23,7 +24,6 @@ AS_TARGET = "target = nginx.service\n[rule web]\n" + SETTINGS
 AS_RULE = "target = system.slice\n[rule web]\ncgroup = nginx.service\n" + SETTINGS
 UNITS = Path("/run/systemd/system")
 OPTIONS = Path("/etc/default/sockfit")
-SO_BUF_LOCK = 72
 
 
 def install():
@@ -242,6 +242,18 @@ def test_the_suggested_options_work_in_the_sandbox(installed, visit):
                    "nginx in the records", step=0.5)
     systemctl("restart", "sockfit")
     assert "sockfit_" in run("curl", "-s", "127.0.0.1:9464/metrics").stdout
+
+
+def test_the_logrotate_recipe_rotates_the_services_recording(installed):
+    log, config = Path("/var/log/sockfit/rotated.json"), Path("/etc/logrotate.d/sockfit")
+    config.write_text(re.search(r"```\n(/var/log/.*?)```", Path("monitoring.md").read_text(),
+                                re.DOTALL)[1])
+    OPTIONS.write_text(f'SOCKFIT_OPTIONS="--format json --output-file {log}"\n')
+    start(AS_RULE)
+    wait_until(log.read_text, "a record")
+    run("logrotate", "--force", config)
+    wait_until(lambda: log.exists() and log.read_text(), "a record in a new file")
+    assert "status" in Path(f"{log}.1").read_text()
 
 
 def test_a_socket_activated_service_is_named_in_a_warning_and_can_be_tuned(installed, request):
