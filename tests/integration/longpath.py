@@ -23,9 +23,9 @@ class LongPath:
 
 
 class Flow:
-    """A verified transfer; `ours` is the near socket. `rate` limits the writer."""
+    """A verified transfer; `ours` is the near socket. `writer` goes to its Sender."""
 
-    def __init__(self, path, cgroup, rate=None, paused=False, prepare=None):
+    def __init__(self, path, cgroup, paused=False, prepare=None, **writer):
         def prepared(sock):
             cubic(sock)
             if prepare:
@@ -36,7 +36,7 @@ class Flow:
                                  listener=path.far.listen(prepare=cubic))
         self.ours, self.theirs = connection.client, connection.server
         self.source, sink = (self.ours, self.theirs) if self.sends else (self.theirs, self.ours)
-        self.sender = lab.sender(self.source, rate=rate)
+        self.sender = lab.sender(self.source, **writer)
         self.reader = lab.reader(sink, paused=paused, verify=True)
 
     def buffer(self):

@@ -18,7 +18,9 @@ IN_GUEST = Path("/run/command").exists() and Path("/run/busybox").exists()
 def test_a_flow_that_needs_it_is_lifted_to_its_cap_and_put_back(lab, target, outside, side):
     path = LongPath(lab, side)
     agent = lab.agent("run", target, f"--{side}-cap", CAP)
-    hungry, modest, foreign = path.flow(target), path.flow(target, rate=50 * K), path.flow(outside)
+    hungry, modest = path.flow(target), path.flow(target, rate=50 * K)
+    # While cwnd has room, the kernel takes the whole of one write, however full the buffer is.
+    foreign = path.flow(outside, write_size=32 * K)
 
     hungry.reach(0.9 * CAP)
     assert hungry.peak_over(2 * M) <= 1.05 * CAP

@@ -61,7 +61,9 @@ def test_a_changed_cap_reaches_a_live_flow_down_and_up(lab, target, tmp_path, ke
             assert 0.8 * cap <= sink.getsockopt(socket.IPPROTO_TCP, socket.TCP_WINDOW_CLAMP) <= cap
         settles_at(source, cap)
     assert reader.error is None
-    assert tcp_info(source).bytes_retrans == 0, "a change of cap cost segments"
+    # A stalled machine retransmits too, but then the peer reports each segment as a duplicate.
+    wait_until(lambda: (info := tcp_info(source)).total_retrans <= info.dsack_dups,
+               lambda: f"a change of cap not to have cost segments: {tcp_info(source)}")
     assert agent.stop() == 0
 
 
