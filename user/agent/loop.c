@@ -1,7 +1,6 @@
 /* The one thread that owns the agent's state: signals, timers and the ring. */
 #include <string.h>
 #include <sys/inotify.h>
-#include <sys/signalfd.h>
 
 #include <event2/event.h>
 
@@ -52,8 +51,7 @@ struct health loop_health(struct agent *agent)
 	own->untracked_flows = 0;
 	TAILQ_FOREACH(space, &tracker->spaces, link)
 		own->untracked_flows += space->untracked_flows;
-	/* A close that the ring lost is not lost once a round has noticed that its flow has gone.
-	 */
+	/* A close that the ring lost is made good once a round notices that its flow has gone. */
 	own->lost_closes =
 		max_of(own->lost_closes,
 		       agent->ring_losses - min_of(agent->ring_losses, tracker->recovered_closes));
@@ -83,6 +81,15 @@ static void stop_if_lingered(struct agent *agent)
 	if (agent->linger_until_ns &&
 	    (!agent->tracker.flows.count || monotonic_ns() >= agent->linger_until_ns))
 		agent_stop(agent);
+}
+
+void loop_command_changed(struct agent *agent)
+{
+	if (child_reap(&agent->child))
+		agent->linger_until_ns = monotonic_ns() + LINGER_NS;
+	ring_drain(agent->tracker.ring);
+	stop_if_lingered(agent);
+	loop_rouse(agent);
 }
 
 static void pet_watchdog(struct agent *agent)
@@ -235,56 +242,9 @@ CALLBACK(on_ring)
 	loop_rouse(agent);
 }
 
-static void handle_signal(struct agent *agent, const struct signalfd_siginfo *signal)
-{
-	int number = (int)signal->ssi_signo;
-	struct error error;
-
-	if (number == SIGCHLD) {
-		if (child_reap(&agent->child))
-			agent->linger_until_ns = monotonic_ns() + LINGER_NS;
-		ring_drain(agent->tracker.ring);
-		stop_if_lingered(agent);
-		loop_rouse(agent);
-		return;
-	}
-	if (number == SIGHUP) {
-		TELL_OBSERVERS(&agent->tracker, reopen);
-		if (agent->config_file)
-			(void)steer_reload(agent, &error);
-	}
-	/* What the terminal sends has reached the command already. */
-	if (agent->child.pid && signal->ssi_code != SI_KERNEL)
-		kill(agent->child.pid, number);
-	if (!agent->child.pid && (number == SIGINT || number == SIGTERM))
-		agent_stop(agent);
-}
-
 CALLBACK(on_signal)
 {
-	struct agent *agent = context;
-	struct signalfd_siginfo signal;
-
-	while (read(agent->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
-		handle_signal(agent, &signal);
-}
-
-static int take_signals(struct agent *agent)
-{
-	static const int ours[] = { SIGINT, SIGTERM, SIGHUP };
-	static const int for_command[] = { SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2 };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
-		sigaddset(&set, ours[i]);
-	for (size_t i = 0; agent->plan.command && i < ARRAY_SIZE(for_command); i++)
-		sigaddset(&set, for_command[i]);
-	(void)signal(SIGCHLD, SIG_DFL);
-	(void)signal(SIGPIPE, SIG_IGN);
-	(void)signal(SIGXFSZ, SIG_IGN);
-	sigprocmask(SIG_BLOCK, &set, &agent->original_mask);
-	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	signals_handle(context);
 }
 
 static void route_libevent_log(int severity __attribute__((unused)), const char *message)
@@ -313,7 +273,7 @@ int loop_prepare(struct agent *agent, struct error *error)
 		event_config_free(config);
 	}
 	if (agent->base)
-		agent->signal_fd = take_signals(agent);
+		agent->signal_fd = signals_take(agent);
 	return agent->signal_fd < 0 ? cannot_wait(error) : 0;
 }
 
@@ -324,8 +284,7 @@ int loop_arm(struct agent *agent, struct error *error)
 
 	events[ON_SIGNAL] =
 		event_new(base, agent->signal_fd, EV_READ | EV_PERSIST, on_signal, agent);
-	/* Edge-triggered: the ring is readable at any event, but wakes us only when it is filling.
-	 */
+	/* Edge-triggered: the ring is readable at any event, but wakes us only as it fills. */
 	events[ON_RING] = event_new(base, agent->programs.events_fd, EV_READ | EV_PERSIST | EV_ET,
 				    on_ring, agent);
 	/* Without inotify, a removed anchor is noticed at the next tick. */

@@ -67,6 +67,13 @@ void loop_free(struct agent *agent);
 /* Brings `health` up to date, and returns it with the observers' losses. */
 struct health loop_health(struct agent *agent);
 void loop_check_observers(struct agent *agent);
+/* Reaps the command if it has ended, and stops once its last sockets have closed. */
+void loop_command_changed(struct agent *agent);
+
+/* signals.c */
+/* Blocks the signals that the agent handles, and returns a signalfd for them, or -1. */
+int signals_take(struct agent *agent);
+void signals_handle(struct agent *agent);
 
 /* steer.c */
 int steer_reload(struct agent *agent, struct error *error);
