@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import attached_programs, cgroup2_mount, sockfit, wait_until
+from rig import after_mounting, attached_programs, cgroup2_mount, sockfit, wait_until
 
 USAGE, FAILURE = 2, 1
 
@@ -25,12 +25,6 @@ def refused(lab):
     return check
 
 
-def after_mounting(*mount):
-    """A prefix that runs the command with one more mount, which nobody else sees."""
-    words = " ".join(f"'{word}'" for word in mount)
-    return ["unshare", "--mount", "sh", "-ec", f'mount {words}; exec "$@"', "sh"]
-
-
 def test_a_missing_path(refused, target):
     missing = target.path / "missing"
     assert refused(FAILURE, [missing], "run", missing).stdout == ""
@@ -45,7 +39,7 @@ def test_a_directory_that_is_no_cgroup(refused, tmp_path):
 
 
 def test_a_cgroup_v1_directory_is_answered_with_the_v2_mount(lab, refused, tmp_path):
-    v1 = after_mounting("-t", "cgroup", "-o", f"none,name={lab.name}", "v1", tmp_path)
+    v1 = after_mounting(f"mount -t cgroup -o none,name={lab.name} v1 {tmp_path}")
     refused(USAGE, ["v1", cgroup2_mount()], "run", tmp_path, prefix=v1)
 
 
@@ -63,7 +57,7 @@ def test_no_privileges(refused, target, verb):
 
 
 def test_no_btf(refused, target):
-    hidden = after_mounting("-t", "tmpfs", "empty", "/sys/kernel/btf")
+    hidden = after_mounting("mount -t tmpfs empty /sys/kernel/btf")
     refused(FAILURE, ["CONFIG_DEBUG_INFO_BTF"], "run", target, prefix=hidden)
 
 
@@ -99,7 +93,7 @@ def test_an_output_file_that_cannot_be_made(refused, target, tmp_path):
 
 
 def test_a_disk_that_fills(refused, target, tmp_path):
-    small = after_mounting("-t", "tmpfs", "-o", "size=4k", "small", tmp_path)
+    small = after_mounting(f"mount -t tmpfs -o size=4k small {tmp_path}")
     log = tmp_path / "flows.json"
     result = refused(FAILURE, [log], "run", target, "-i", "10ms", "--output-file", log,
                      prefix=small)

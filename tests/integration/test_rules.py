@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from rig import K, sockfit, tcp_info
+from rig import K, after_mounting, sockfit, tcp_info
 from rig.config import Config
 
 V4, V6 = socket.AF_INET, socket.AF_INET6
@@ -113,9 +113,9 @@ def test_an_agent_in_a_private_cgroup_namespace_matches_from_its_own_root(lab, t
     ours, peer = lab.veth(mtu=9000)
     service = target.child("a.slice/web.service")
     config = Config(tmp_path, "[rule web]\ncgroup = /web.service\nmss = 8192\n")
-    container = ["unshare", "--mount", "--cgroup", "sh", "-ec",
-                 "for d in /sys/fs/cgroup /sys/fs/bpf /run; do mount -t tmpfs none $d; done; "
-                 'mount -t cgroup2 none /sys/fs/cgroup; exec "$@"', "sh"]
+    container = after_mounting(
+        "for d in /sys/fs/cgroup /sys/fs/bpf /run; do mount -t tmpfs none $d; done; "
+        "mount -t cgroup2 none /sys/fs/cgroup", "--cgroup")
     with target.entered():
         agent = lab.agent("run", None, "a.slice", "-c", config, prefix=container)
     ours.spawn("sleep", "100")

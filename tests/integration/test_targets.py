@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import cgroup2_mount, sockfit
+from rig import after_mounting, cgroup2_mount, sockfit
 
 PEER = "10.0.0.1:80"
 
@@ -21,11 +21,6 @@ def refusal(code, *words, **options):
     result = sockfit("explain", *words, PEER, **options)
     assert (result.returncode, result.stdout) == (code, ""), result.stderr
     return result.stderr
-
-
-def after_mounting(script, *namespaces):
-    """A prefix that runs `script` in a mount namespace of its own, and then the command."""
-    return ["unshare", "--mount", *namespaces, "sh", "-ec", f'{script}; exec "$@"', "sh"]
 
 
 @pytest.fixture

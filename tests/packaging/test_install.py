@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from rig import K, REPO, run, sockfit, tcp_info, transfer, wait_until
+from rig import K, REPO, after_mounting, run, sockfit, tcp_info, transfer, wait_until
 
 BUILD = REPO / "build"
 CAP = 64 * K
 # Without the jobserver and the variables of the make that started the tests.
 PLAIN = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-WITHOUT_BTF = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs none /sys/kernel/btf; "$@"', "sh"]
+WITHOUT_BTF = after_mounting("mount -t tmpfs none /sys/kernel/btf")
 
 
 def make(directory, *arguments, prefix=()):

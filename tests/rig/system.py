@@ -37,6 +37,11 @@ def run(*command, check=True, timeout=2 * TIMEOUT, **options):
     return result
 
 
+def after_mounting(script, *namespaces):
+    """A prefix that runs `script` in a mount namespace of its own, and then the command."""
+    return ["unshare", "--mount", *namespaces, "sh", "-ec", f'{script}; exec "$@"', "sh"]
+
+
 def end_process(process):
     process.kill()
     process.wait()
