@@ -212,8 +212,8 @@ struct scope {
 struct host_state {
 	__u64 helps_until_ns; /* until then, an agent that can borrow descriptors is listening */
 	__u64 rmem_max;
-	__u32 generation; /* this pair is copied from the live policy, for the path of each packet
-			   */
+	/* This pair is copied from the live policy, for the path of each packet. */
+	__u32 generation;
 	__u32 least_recv_cap;
 };
 

@@ -20,8 +20,7 @@ struct child {
 	}
 
 int child_make_cgroup(struct child *child, struct error *error);
-/* Forks while we still have every privilege and no thread. The command waits for child_release().
- */
+/* Forks while we have every privilege and no thread. The command waits for child_release(). */
 int child_fork(struct child *child, char **command, bool keeps_stdout, const sigset_t *mask,
 	       struct error *error);
 void child_release(struct child *child);

@@ -1,4 +1,5 @@
-/* How the agent tells the stream, the metrics and `top` about flows. All calls are on one thread.
+/*
+ * How the agent tells the stream, the metrics and `top` about flows. All calls are on one thread.
  */
 #pragma once
 
@@ -41,7 +42,8 @@ struct observer {
 	int (*failure)(void *self);
 	/* SIGHUP. */
 	void (*reopen)(void *self);
-	/* Last of all, after detaching. May wait for a reader until `deadline_ns`, and no longer.
+	/*
+	 * Last of all, after detaching. May wait for a reader until `deadline_ns`, and no longer.
 	 */
 	void (*stopped)(void *self, const struct health *health, uint64_t deadline_ns);
 };

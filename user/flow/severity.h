@@ -16,7 +16,8 @@ enum severity {
 
 enum severity limit_severity(int limit);
 
-/* The limit of the worse direction. Between equals, that of the busier one; TX_IDLE if both idle.
+/*
+ * The limit of the worse direction. Between equals, that of the busier one; TX_IDLE if both idle.
  */
 int verdict_limit(const struct verdict *verdict);
 /* The severity of that limit; SEVERITY_IDLE while the verdict is unknown. */

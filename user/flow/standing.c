@@ -26,7 +26,8 @@ static bool path_is_too_small(const struct sample *sample)
 		sample->flags & SAMPLE_IPV6_PATH ? IPV6_AND_TCP_BYTES : IPV4_AND_TCP_BYTES;
 	uint32_t needed = sample->user_mss ?: MSS_UNIT + sample->expected_option_bytes;
 
-	/* A route's advmss can be smaller than its MTU allows. The kernel has taken options off it.
+	/*
+	 * A route's advmss can be smaller than its MTU allows. The kernel has taken options off it.
 	 */
 	return sample->pmtu < headers + needed || sample->advmss + 2 * MD5_OPTION_BYTES < needed;
 }

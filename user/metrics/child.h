@@ -1,4 +1,5 @@
-/* The process that talks to the network. It has no privileges, and the agent never reads from it.
+/*
+ * The process that talks to the network. It has no privileges, and the agent never reads from it.
  */
 #pragma once
 

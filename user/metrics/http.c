@@ -19,7 +19,8 @@
 #define AGENT_SILENCE_NS (10 * NS_PER_S)
 #define ACCEPT_PAUSE_US 50000
 
-/* evhttp does not say when a connection ends, so the cookie tells whether the descriptor is reused.
+/*
+ * evhttp does not say when a connection ends, so the cookie tells whether the descriptor is reused.
  */
 struct client {
 	uint64_t cookie; /* 0 for none */

@@ -46,7 +46,8 @@ int writer_error(const struct writer *writer);
 /* Finds out without writing whether the reader has gone; writer_error() then says so. */
 void writer_probe(struct writer *writer);
 
-/* Flushes, and waits until `bytes` or fewer are queued. Returns false at the deadline or an error.
+/*
+ * Flushes, and waits until `bytes` or fewer are queued. Returns false at the deadline or an error.
  */
 bool writer_wait(struct writer *writer, size_t bytes, uint64_t deadline_ns);
 /* Drops the lines that the thread has not begun to write, and adds them to `dropped`. */

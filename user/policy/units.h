@@ -1,4 +1,5 @@
-/* Sizes, times and settings as people type them. Errors name the value, the cause and the remedy.
+/*
+ * Sizes, times and settings as people type them. Errors name the value, the cause and the remedy.
  */
 #pragma once
 
