@@ -6,9 +6,9 @@ import pytest
 from longpath import CAP, LongPath, cubic
 
 from rig import K, M, is_locked, meminfo, tcp_info, wait_until
+from rig.options import SO_MAX_PACING_RATE
 from rig.system import TIMEOUT
 
-SO_MAX_PACING_RATE = 47
 AUTO = "--send-cap", "auto", "--recv-cap", "auto"
 
 

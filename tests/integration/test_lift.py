@@ -6,8 +6,8 @@ import pytest
 from longpath import CAP, LongPath
 
 from rig import K, M, is_locked, sockfit, wait_until
+from rig.options import SO_SNDBUFFORCE
 
-SO_SNDBUFFORCE = 32
 both_sides = pytest.mark.parametrize("side", ["send", "recv"])
 # scripts/guest leaves these two files, and no real machine has them.
 IN_GUEST = Path("/run/command").exists() and Path("/run/busybox").exists()

@@ -8,9 +8,9 @@ import pytest
 from rig import K, M, meminfo, sockfit, tcp_info, wait_until
 from rig.churn import Churn
 from rig.config import Config
+from rig.options import SO_MAX_PACING_RATE, congestion
 from rig.tuning import knobs, peak_flight, settles_at, wait_for_flight_above
 
-SO_MAX_PACING_RATE = 47
 DECOY = "[rule decoy{0}]\nremote_port = {0}\nmss = 24576\nsend_cap = 1G\nrecv_cap = 1G\n"
 # The rule in use sits at another index in each, so a mix of the two tables yields a decoy.
 OLD = "[rule old]\nmss = 8192\nsend_cap = 128K\nrecv_cap = 256K\n" + DECOY.format(1)
@@ -179,7 +179,7 @@ def test_a_new_cap_holds_a_cubic_flow_that_does_not_use_its_cwnd(lab, target, tm
     own_rate = 50 * M
 
     def prepare(sock):
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"cubic")
+        congestion("cubic")(sock)
         if limit != "sndbuf":
             sock.setsockopt(socket.SOL_SOCKET, SO_MAX_PACING_RATE, own_rate)
 

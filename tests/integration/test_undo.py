@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from rig import K, M, meminfo, sockfit, tcp_info, transfer, wait_until
+from rig.options import congestion
 from rig.tuning import attached, knobs, settles_at, wait_for_flight_above
 
 
@@ -33,7 +34,7 @@ def test_capped_long_flows_return_to_full_speed(lab, target, tune):
     sources = upload.client, download.server
     for source, sink in zip(sources, (upload.server, download.client)):
         # BBR gets there too, but by a quarter every eight round trips.
-        source.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"cubic")
+        congestion("cubic")(source)
         lab.sender(source), lab.reader(sink, verify=True)
     for source in sources:
         settles_at(source, 64 * K)

@@ -15,19 +15,21 @@ def knobs(sock):
             "locks": sock.getsockopt(socket.SOL_SOCKET, SO_BUF_LOCK)}
 
 
-def in_flight(sock):
+def segment_flight(sock):
+    """Bytes in flight as the cwnd clamp sees them: each segment counts as a full one."""
     info = tcp_info(sock)
     return info.unacked * info.snd_mss
 
 
 def wait_for_flight_above(sock, size):
-    wait_until(lambda: in_flight(sock) > size, lambda: f"over {size} in flight: {tcp_info(sock)}")
+    wait_until(lambda: segment_flight(sock) > size,
+               lambda: f"over {size} in flight: {tcp_info(sock)}")
 
 
 def peak_flight(sock, during):
     """The most that `sock` has in flight while its next `during` bytes are acknowledged."""
     goal, seen = tcp_info(sock).bytes_acked + during, []
-    wait_until(lambda: seen.append(in_flight(sock)) or tcp_info(sock).bytes_acked >= goal,
+    wait_until(lambda: seen.append(segment_flight(sock)) or tcp_info(sock).bytes_acked >= goal,
                lambda: f"{during} more bytes: {tcp_info(sock)}", step=0.005)
     return max(seen)
 
